@@ -2,6 +2,7 @@
 
 import re
 import time
+from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from importlib.resources import files
@@ -134,6 +135,18 @@ def test_a_receipt_holds_nothing_readable_and_lapses(yard, url, key):
     advance(yard, LIFETIME)
     person.submit("/settings", github_repository="a/c")
     assert len(receipts(yard)) == 1
+
+
+@pytest.mark.parametrize("damage", [lambda sealed: sealed[:-1] + bytes([sealed[-1] ^ 1]), lambda sealed: sealed[:3]])
+def test_a_receipt_that_was_altered_is_neither_shown_nor_acted_on_again(yard, url, key, damage):
+    run, person = yard.run(recorded_suite({"a": "yes"})), Visitor(url, key)
+    form, path, earlier = person.form(), f"/runs/{run.id}/rescore", {one.id for one in receipts(yard)}
+    yard.results(person.send(path, form).headers["Location"].rpartition("/")[2])
+    (receipt,) = [one for one in receipts(yard) if one.id not in earlier]
+    yard.services.records().save(receipt.changed(outcome=b64encode(damage(b64decode(receipt.outcome))).decode()))
+
+    again = person.send(path, form)
+    assert (again.status, b"outcome is damaged" in again.data, len(yard.list_eval_runs().runs)) == (409, True, 2)
 
 
 def test_every_form_that_posts_has_the_shared_fields():

@@ -1,11 +1,10 @@
 """Receipts for the dashboard's forms, so that one which arrives twice is acted on once and answered the same way.
 
-An outcome can quote users' data or set a session's cookie. So it is stored encrypted, by a key that only the same
-request gives again, and a deletion has nothing to find in it.
+An outcome can quote users' data or set a session's cookie. So it is stored under AES-GCM, with a key that only the
+same request gives again, and a deletion has nothing to find in it. The form's random id makes the key unguessable.
 """
 
 import base64
-import hashlib
 import itertools
 import re
 import secrets
@@ -13,6 +12,10 @@ import zlib
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from evalyard.core.errors import Conflict
 from evalyard.core.records import Record, Records
 from evalyard.core.schema import digest
 from evalyard.core.store import Stale
@@ -24,7 +27,7 @@ _PARTITION = "form-receipts"
 _FORM_ID = re.compile(r"(?P<shown>[0-9a-f]{10})[0-9a-f]{32}")
 _CLOCK_SKEW = timedelta(minutes=1)
 _SWEPT_AT_ONCE = 5
-_SALT_BYTES = 16
+_NONCE_BYTES = 12
 _SEALED_CHARS = 350_000  # An item takes 400,000 bytes.
 
 
@@ -48,7 +51,7 @@ class Submission:
 
     installation: Records
     id: str
-    key: str = field(repr=False)
+    key: bytes = field(repr=False)
 
     @classmethod
     def of(cls, installation: Records, form_id: str, path: str, body: bytes, now: datetime) -> "Submission | None":
@@ -56,7 +59,7 @@ class Submission:
         parts = _FORM_ID.fullmatch(form_id)
         if not parts or int(parts["shown"], 16) > (now + _CLOCK_SKEW).timestamp():
             return None
-        return cls(installation, parts["shown"] + digest("id", path, body), digest("key", path, body))
+        return cls(installation, parts["shown"] + digest("id", path, body), bytes.fromhex(digest("key", path, body)))
 
     def receipt(self, now: datetime) -> FormReceipt | None:
         found = self.installation.find(FormReceipt, id=self.id)
@@ -74,8 +77,8 @@ class Submission:
             return None
 
     def settle(self, claim: FormReceipt, outcome: bytes, until: datetime) -> None:
-        salt = secrets.token_bytes(_SALT_BYTES)
-        sealed = base64.b64encode(salt + self._cipher(salt, zlib.compress(outcome))).decode()
+        nonce = secrets.token_bytes(_NONCE_BYTES)
+        sealed = base64.b64encode(nonce + AESGCM(self.key).encrypt(nonce, zlib.compress(outcome), None)).decode()
         settled = claim.changed(expires_at=until, outcome=sealed if len(sealed) <= _SEALED_CHARS else "")
         self.installation.commit(self.installation.put(settled, inline=True))
 
@@ -83,13 +86,13 @@ class Submission:
         self.installation.commit(self.installation.delete(claim.store_key()))
 
     def unsealed(self, outcome: str) -> bytes:
-        sealed = base64.b64decode(outcome)
-        return zlib.decompress(self._cipher(sealed[:_SALT_BYTES], sealed[_SALT_BYTES:]))
-
-    def _cipher(self, salt: bytes, data: bytes) -> bytes:
-        """SHAKE-256 as a stream cipher, which is its own inverse."""
-        stream = hashlib.shake_256(self.key.encode() + salt).digest(len(data))
-        return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
+        try:
+            sealed = base64.b64decode(outcome)
+            return zlib.decompress(AESGCM(self.key).decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None))
+        except (InvalidTag, ValueError):
+            raise Conflict(
+                "This form was already sent, and its stored outcome is damaged. Go back to see where it stands."
+            ) from None
 
     def _sweep(self, now: datetime) -> None:
         oldest = itertools.islice(
