@@ -84,6 +84,21 @@ def test_its_local_code_runs_only_as_a_person_registered_it(yard, cli):
     assert "Ask a person" in call(yard, "run_suite_file", path=path)
 
 
+@pytest.mark.slow
+def test_registered_code_takes_the_files_label_and_its_matrix(yard, cli):
+    def run(more_of_agent, more=None, **options):
+        path = write_suite(recorded_suite({"a": ""}, agent=agent | more_of_agent, **more or {}))
+        return yard.results(call(yard, "run_suite_file", path=path, **options)["run_id"])
+
+    agent = {"key": "bot", "kind": "command", "argv": ["echo", "yes"]}
+    assert cli("run", write_suite(recorded_suite({"a": ""}, agent=agent))).code == 0
+    versions = [run({}), run({"label": "v2"}), run({"label": "v2"}), run({}, agent_label="v3")]
+    assert [one.agent_version for one in versions] == [1, 2, 2, 3]
+    assert run({}, {"matrix": {"template": ["Say {{input}}", "Ask {{input}}"]}}).passed
+    path = write_suite(recorded_suite({"a": ""}, agent=agent, matrix={"argv": [["touch", "ran"], ["true"]]}))
+    assert ("only the embedded CLI" in call(yard, "run_suite_file", path=path), Path("ran").exists()) == (True, False)
+
+
 def test_a_files_python_checks_and_cells_are_not_run_unregistered(yard, cli):
     Path("mine.py").write_text("open('ran', 'a').close()")
     check = {"defaults": {"evaluators": [{"type": "python", "function": "mine:check"}]}}

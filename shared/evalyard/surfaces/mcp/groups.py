@@ -10,10 +10,11 @@ GROUPS = ("evals", "web", "judging", "admin")
 
 # What it takes to change an agent, run it, read the results and ask for a release.
 _EVALS = """
-    get_agent save_agent try_agent
+    list_agents get_agent save_agent try_agent
     list_eval_suites get_eval_suite apply_eval_suite add_eval_case update_eval_case remove_eval_case
     run_eval_suite wait_for_eval_run get_eval_run list_eval_runs cancel_eval_run resume_eval_run
-    compare_eval_runs check_agent_gate request_promotion run_eval_matrix get_eval_matrix
+    rescore_eval_run compare_eval_runs compare_eval_case check_agent_gate request_promotion
+    run_eval_matrix get_eval_matrix
     list_trace_sessions get_trace_session add_case_from_session
 """
 _JUDGING = ("evals.audits", "evals.exams", "evals.labels", "judging", "platform.feed")

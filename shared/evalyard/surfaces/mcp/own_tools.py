@@ -40,6 +40,7 @@ class Schema(Model):
 class SuiteFileRun(Model):
     path: str = Field(min_length=1, max_length=4_000, pattern=r"^[^\x00]*$")
     cases: list[CaseName] | None = Field(None, description="Only these cases.")
+    agent_label: Line | None = Field(None, description="Names the agent's code as it is now. Git does, in a checkout.")
     budget_usd: Dollars | None = None
     drop_added: bool = Field(False, description="Drop stored cases that the file lacks.")
 
@@ -65,15 +66,21 @@ def run_suite_file(client: Client, request: SuiteFileRun) -> StartedFile:
     file = Path(request.path).expanduser()
     if not is_suite_file(file.name):
         raise InvalidInput("path: should be a suite file, ending in .yaml, .yml or .json.")
-    suite = _with_registered_agent(client, load_suite(file), file).model_copy(update={"drop_added": request.drop_added})
+    written = load_suite(file)
+    suite = _with_registered_agent(client, written, file).model_copy(update={"drop_added": request.drop_added})
+    if suite.matrix and request.agent_label:
+        raise InvalidInput("agent_label: is for a run of one version, and this suite has a matrix.")
     options = given(suite_slug=suite.slug, cases=request.cases, budget_usd=request.budget_usd)
     try:
         saved = client.call(apply_eval_suite, without_matrix(client, suite))
         notes = ["Nothing has been checked yet: wait for the run, and then read it.", *losses_in_words(saved)]
         if not suite.matrix:
-            return StartedFile(
-                run_id=client.call(run_eval_suite, options | given(saved_version=saved.agent_version)).id, notes=notes
+            # An agent that now goes by its key has lost the file's label, and its run would count for another version.
+            label = request.agent_label or (
+                None if suite.agent is written.agent else getattr(written.agent, "label", None)
             )
+            run = client.call(run_eval_suite, options | given(saved_version=saved.agent_version, agent_label=label))
+            return StartedFile(run_id=run.id, notes=notes)
         started = client.call(run_eval_matrix, options | given(matrix=suite.matrix, agent=suite.agent_fields))
     except InvalidInput as error:
         raise in_file(file, error) from None
@@ -90,14 +97,17 @@ def _with_registered_agent(client: Client, suite: SuiteDefinition, file: Path) -
         current = [one for one in stored.versions if one.version == stored.current_version and not one.attached_only]
     except NotFound:
         current = []
+    # A matrix registers none of the values that it tries, and itself refuses those that would be other code.
+    varied = {name.partition(".")[0] for name in suite.matrix or ()}
     if not any(
-        dict(one.definition) == agent.fields_of(type(one.definition))
+        all(value == getattr(agent, name) for name, value in one.definition if name not in varied)
         for one in current
         if one.definition.kind == agent.kind
     ):
         raise Forbidden(
             f"The agent '{agent.key}' runs code on this machine, and is not registered as {file} defines it. "
-            f"Ask a person to run `evalyard run {file}` once. After that you may edit the code and the cases."
+            f"Ask a person to run `evalyard run {file}` once. After that you may edit the code and the cases. "
+            "A team's server registers no code, so with one, only that command can run this file."
         )
     return suite.model_copy(update={"agent": agent.key}).with_place(suite.place)
 

@@ -15,7 +15,7 @@ from evalyard.features.platform.tools.schemas import in_brief
 from evalyard.features.platform.tools.tool import Tool
 from evalyard.surfaces.mcp.groups import ALL
 from evalyard.surfaces.mcp.own_tools import OwnTool, get_schema, run_suite_file
-from evalyard.surfaces.mcp.toolbox import ABOUT_REPLIES, INSTRUCTIONS, call_tool, tools_for
+from evalyard.surfaces.mcp.toolbox import ABOUT_FILES, ABOUT_REPLIES, INSTRUCTIONS, call_tool, tools_for
 
 _VERSION = version("evalyard")
 
@@ -23,7 +23,9 @@ _VERSION = version("evalyard")
 def build_server(client: Client, groups: frozenset[str], *, reads_files: bool = False) -> Server[Any]:
     """Operations block, so each runs in a thread and a long wait holds up no other request."""
     brief = ALL not in groups
-    own = [OwnTool.of(run_suite_file, "destroy", client)] if reads_files and "evals" in groups else []
+    runs_files = reads_files and "evals" in groups
+    instructions = INSTRUCTIONS if "evals" in groups else ABOUT_REPLIES
+    own = [OwnTool.of(run_suite_file, "destroy", client)] if runs_files else []
     own += [OwnTool.of(get_schema, "read", client)] if brief else []
 
     async def list_tools(_: object, params: object) -> types.ListToolsResult:
@@ -42,7 +44,7 @@ def build_server(client: Client, groups: frozenset[str], *, reads_files: bool = 
     return Server(
         "evalyard",
         version=_VERSION,
-        instructions=INSTRUCTIONS if "evals" in groups else ABOUT_REPLIES,
+        instructions=f"{instructions}\n{ABOUT_FILES}" if runs_files else instructions,
         on_list_tools=list_tools,
         on_call_tool=call,
         # No argument travels in a header. Without this, the SDK lists the tools on every call to find that out.

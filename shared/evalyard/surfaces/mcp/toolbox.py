@@ -21,6 +21,8 @@ Evalyard scores an AI agent against suites of cases. The loop:
 Do not weaken a case just to pass it.
 {ABOUT_REPLIES}"""
 
+ABOUT_FILES = "Where a suite is kept in a file, edit its cases and its agent there, and use evalyard_run_suite_file."
+
 _TOOLS = {tool.name: tool for tool in map(Tool, all_operations()) if tool.operation.tool}
 
 
