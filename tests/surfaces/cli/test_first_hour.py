@@ -16,11 +16,24 @@ from tests.support.yard import recorded_suite
 def test_help_starts_with_the_main_path_and_lists_every_command_once(cli):
     from evalyard.surfaces.cli.main import cli as tree
 
-    for command, group in (("", tree), ("eval", tree.commands["eval"])):
+    for command, first in (
+        ("", "init run"),
+        ("eval", "run results"),
+        ("agent", "gate promote"),
+        ("org", "create export"),
+    ):
+        group = tree.commands[command] if command else tree
         lines = cli(f"{command} --help").out.partition("and exit.\n\n")[2].splitlines()
         listed = [line.split()[0] for line in lines if line.startswith("  ") and line[2] != " "]
         assert sorted(listed) == sorted(group.commands)
-        assert listed[:2] == (["run", "results"] if command else ["init", "run"])
+        assert listed[:2] == first.split()
+        assert not any(line.endswith("...") for line in lines)
+
+
+def test_a_command_without_its_group_is_told_where_it_is(cli):
+    refused = cli("results")
+    assert (refused.code, "Did you mean `evalyard eval results`?" in refused.err) == (2, True)
+    assert "Did you mean 'run'?" in cli("rn").err
 
 
 def test_run_waits_and_exits_by_the_results_and_a_start_says_that_nothing_is_checked(cli, yard):
@@ -37,6 +50,9 @@ def test_the_shell_completes_commands_and_options(cli, monkeypatch):
         ("evalyard ev", "plain,eval"),
         ("evalyard eval run --jun", "plain,--junit"),
         ("evalyard run s", "file,s"),
+        ("evalyard eval baseline s", "file,s"),
+        ("evalyard eval compare a.json b", "file,b"),
+        ("evalyard mcp --tools ev", "plain,evals"),
     ):
         for name, value in {
             "_EVALYARD_COMPLETE": "bash_complete",

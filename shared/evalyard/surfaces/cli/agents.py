@@ -20,11 +20,16 @@ _RELEASES = LazyCommands(
     promotion_requests="request-promotion requests decline",
     production="production promotions overview",
 )
+_SECTIONS = {
+    "Decide a release": "gate promote request-promotion requests decline accept",
+    "See what has shipped": "overview production promotions",
+    "Define agents": "list show add try rm",
+}
 
 
-@click.group(cls=Group, commands=_RELEASES)
+@click.group(cls=Group, commands=_RELEASES, sections=_SECTIONS)
 def agent() -> None:
-    """Agents, their versions and their promotion."""
+    """Ask the release gate about a version of an agent, and promote it."""
 
 
 @agent.command("list")

@@ -15,7 +15,16 @@ from evalyard.formats.reports.report import Report
 from evalyard.formats.reports.run_file import snapshot
 from evalyard.formats.reports.writing import Kind, write_report
 from evalyard.stats.release_rule import record
-from evalyard.surfaces.cli.commands import CODE, DROP_ADDED, PASSED, UNCHECKED, Command
+from evalyard.surfaces.cli.commands import (
+    AGENT_LABEL,
+    CODE,
+    COMMIT_SHA,
+    DROP_ADDED,
+    OR_FILE,
+    PASSED,
+    UNCHECKED,
+    Command,
+)
 from evalyard.surfaces.cli.outputs import make_way
 from evalyard.surfaces.cli.session import Session
 from evalyard.surfaces.cli.terminal import fields, headline, note
@@ -24,17 +33,20 @@ from evalyard.surfaces.client.launching import start
 
 
 @click.command(cls=Command)
-@click.argument("suite", metavar="FILE|SLUG")
+@click.argument("suite", metavar="FILE|SLUG", shell_complete=OR_FILE)
 @click.option("--export", type=click.Path(dir_okay=False, path_type=Path), help="Write it here, for --baseline.")
 @click.option("--agent-version", type=int, help="Measure this version of the agent.")
-@click.option("--agent-label", help="Name the code now behind the agent's address; --commit-sha by default.")
-@click.option("--commit-sha", metavar="SHA")
+@AGENT_LABEL
+@COMMIT_SHA
 @click.option("--concurrency", type=int, help="Cases in flight at once: 8 by default, at most 256.")
 @click.option("--budget", "budget_usd", type=float, metavar="USD", help="Stop at this estimated cost.")
 @CODE
 @DROP_ADDED
 def baseline(session: Session, /, suite: str, export: Path | None, **flags: Any) -> int:
-    """Measure a baseline: draw each case up to five times. Its failures are part of it, so they exit 0."""
+    """Measure a baseline, which later runs are compared with.
+
+    Each case is run up to five times. Failures are part of a baseline, so they exit 0.
+    """
     session.jobs_here = 1
     files: dict[Kind, Path] = {"export": export} if export else {}
     make_way(session, files, [suite])

@@ -20,7 +20,12 @@ PASSED, FAILED, REFUSED, UNCHECKED = 0, 1, 2, 3
 EXIT_CODES = {"pass": PASSED, "fail": FAILED, "error": UNCHECKED}
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OR_FILE = click.Path().shell_complete  # For an argument that is a name or a file.
 NOTE = click.option("--note", help="What changed, and why.")
+AGENT_LABEL = click.option("--agent-label", help="Name this state of the agent's code. A new label is a new version.")
+COMMIT_SHA = click.option(
+    "--commit-sha", metavar="SHA", help="The commit of the agent's code. A new one is a new version."
+)
 DROP_ADDED = click.option("--drop-added", is_flag=True, help="Let the file drop cases that were added outside it.")
 _ORG_HELP = "Act in this org (or set EVALYARD_ORG)."
 
@@ -71,12 +76,19 @@ class Group(Command, click.Group):
     def __init__(self, *args: Any, sections: Mapping[str, str] | None = None, **kwargs: Any) -> None:
         """`sections` has the names of the commands under each heading of its help. The last takes any that are left."""
         super().__init__(*args, **kwargs)
-        self._sections = sections
+        self._sections = sections or {"Commands": ""}
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Says where a command is when its group was left out, as in `evalyard results`."""
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            groups = (one for one in self.commands.values() if isinstance(one, click.Group))
+            if found := [f"`{ctx.command_path} {one.name} {args[0]}`" for one in groups if args[0] in one.commands]:
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {' or '.join(found)}?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        if not self._sections:
-            super().format_commands(ctx, formatter)
-            return
         listed = {heading: names.split() for heading, names in self._sections.items()}
         [*listed.values()][-1].extend(sorted(self.commands.keys() - set(itertools.chain(*listed.values()))))
         width = max(map(len, self.commands))

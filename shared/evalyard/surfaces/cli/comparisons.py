@@ -16,7 +16,7 @@ from evalyard.formats.reports.run_file import compared
 from evalyard.formats.reports.timeline import Timeline
 from evalyard.formats.reports.wording import calls_compared, latency, subject, tally
 from evalyard.surfaces.cli import report
-from evalyard.surfaces.cli.commands import EXIT_CODES, FAILED, PASSED, UNCHECKED, Command
+from evalyard.surfaces.cli.commands import EXIT_CODES, FAILED, OR_FILE, PASSED, UNCHECKED, Command
 from evalyard.surfaces.cli.run_or_file import case_detail, is_file, snapshot_of
 from evalyard.surfaces.cli.session import Session
 from evalyard.surfaces.cli.terminal import DASH, Cell, coloured, fields, headline, note, say, table, when
@@ -26,7 +26,7 @@ _suite = click.option("--suite", "suite_slug", metavar="SLUG", help="Where to lo
 
 
 @click.command(cls=Command)
-@click.argument("runs", nargs=-1, metavar="[[BEFORE] AFTER | RUN...]")
+@click.argument("runs", nargs=-1, metavar="[[BEFORE] AFTER | RUN...]", shell_complete=OR_FILE)
 @_suite
 @click.option("--case", "case_name", metavar="NAME", help="Show this case in both runs.")
 @click.option(

@@ -46,7 +46,7 @@ _EVAL_COMMANDS = LazyCommands(
     widgets="canary",
 )
 _SECTIONS = {
-    "Start here": "init run view",
+    "Start here": "init run view migrate",
     "May it ship?": "eval agent",
     "Does it work?": "traces pages widgets",
     "Can the judges be believed?": "judges experiments ledger feed",
@@ -75,7 +75,7 @@ def cli() -> None:
 
 @cli.group("eval", commands=_EVAL_COMMANDS, sections=_EVAL_SECTIONS)
 def eval_() -> None:
-    """Suites, their cases and their runs."""
+    """Read and compare runs, measure baselines, and edit suites."""
 
 
 def run(homes: Homes, arguments: Sequence[str]) -> int:

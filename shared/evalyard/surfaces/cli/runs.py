@@ -15,7 +15,17 @@ from evalyard.features.evals.suites.operations.suites import get_eval_suite
 from evalyard.formats.reports.wording import subject
 from evalyard.surfaces.cli import report
 from evalyard.surfaces.cli.baselines import follow_measurement
-from evalyard.surfaces.cli.commands import CODE, DROP_ADDED, NOTE, PASSED, Command, options
+from evalyard.surfaces.cli.commands import (
+    AGENT_LABEL,
+    CODE,
+    COMMIT_SHA,
+    DROP_ADDED,
+    NOTE,
+    OR_FILE,
+    PASSED,
+    Command,
+    options,
+)
 from evalyard.surfaces.cli.outputs import Outputs, Reporting
 from evalyard.surfaces.cli.session import Session
 from evalyard.surfaces.cli.terminal import note, say
@@ -24,37 +34,37 @@ from evalyard.surfaces.client.launching import is_suite_file, start
 
 _working = options(
     click.option("--watch", is_flag=True, help="Wait for the end, print the results, and exit by them."),
-    CODE,
     click.option("--concurrency", type=int, help="Cases in flight at once: 8 by default, at most 256."),
-    click.option("--deadline", "deadline_s", type=float, metavar="SECONDS", help="6 hours by default."),
+    click.option("--deadline", "deadline_s", type=float, metavar="SECONDS", help="The time limit: 6 hours by default."),
     click.option("--budget", "budget_usd", type=float, metavar="USD", help="Stop at this estimated cost."),
+    CODE,
 )
 _scoring = options(
     click.option("--case", "cases", multiple=True, metavar="NAME", help="Only this case. Repeatable."),
     click.option(
         "--tag", "tags", multiple=True, metavar="KEY=VALUE", help="Only cases with this metadata. Repeatable."
     ),
-    click.option("--judge-model", metavar="MODEL", help="In place of the suite's."),
-    click.option("--pass-threshold", type=float, help="In place of the suite's."),
+    click.option("--judge-model", metavar="MODEL", help="The model that scores rubrics, in place of the suite's."),
+    click.option("--pass-threshold", type=float, help="The lowest passing score of 5, in place of the suite's."),
     click.option("--no-cache", is_flag=True, help="Ask the judge again about answers that it has scored."),
 )
 
 
 @click.command(cls=Reporting)
-@click.argument("suite", metavar="FILE|SLUG", shell_complete=click.Path().shell_complete)
-@_working
+@click.argument("suite", metavar="FILE|SLUG", shell_complete=OR_FILE)
 @_scoring
 @click.option("--repeat", "repeats", type=int, help="How often each case is run, in place of the suite's repeats.")
+@_working
 @click.option("--agent-version", type=int, help="Run this version of the agent.")
-@click.option("--agent-label", help="Name the code now behind the agent's address; --commit-sha by default.")
-@click.option("--commit-sha", metavar="SHA")
-@click.option("--frontend-commit-sha", metavar="SHA")
-@click.option("--backend-commit-sha", metavar="SHA")
-@click.option("--source", type=click.Choice(get_args(Source)), help="Staff only.")
+@AGENT_LABEL
+@COMMIT_SHA
+@click.option("--frontend-commit-sha", metavar="SHA", help="Record the deployed frontend's commit.")
+@click.option("--backend-commit-sha", metavar="SHA", help="Record the deployed backend's commit.")
+@click.option("--source", type=click.Choice(get_args(Source)), help="Record what set off the run. Staff only.")
 @NOTE
 @DROP_ADDED
 def run(session: Session, /, suite: str, watch: bool, note: str | None, **flags: Any) -> int:
-    """Run a stored suite, or store a suite file and run it."""
+    """Start a run of a suite file or a stored suite. Without --watch, exit 0 says only that it started."""
     outputs = _prepare(session, watch, flags, suite)
     if is_suite_file(suite):
         definition = session.loaded[Path(suite)] = session.loaded.get(Path(suite)) or session.load(Path(suite))

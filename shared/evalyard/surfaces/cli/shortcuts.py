@@ -18,7 +18,12 @@ def _always_watching(command: click.Command) -> click.Command:
 
     short, watch = copy.copy(command), click.Option(["--watch"], is_flag=True, hidden=True)
     short.params = [watch if one.name == "watch" else one for one in command.params]
-    short.callback, short.help = callback, "Run a suite, print its results, and exit by them. It is `eval run --watch`."
+    short.callback = callback
+    short.help = """Run a suite and print its results.
+
+    Exits 0 if it passed, 1 if a case failed, 2 if the input was refused, and 3 if something could not be checked.
+    This is short for `evalyard eval run --watch`.
+    """
     return short
 
 
@@ -30,8 +35,10 @@ run = _always_watching(runs.run)
 def completion(session: Session, shell: str) -> None:
     """Print the script that completes commands in your shell.
 
-    Add `eval "$(evalyard completion bash)"` to ~/.bashrc, or the same with zsh to ~/.zshrc. For fish, save it as
-    ~/.config/fish/completions/evalyard.fish.
+    \b
+    In ~/.bashrc:                   eval "$(evalyard completion bash)"
+    In ~/.zshrc, after compinit:    eval "$(evalyard completion zsh)"
+    In ~/.config/fish/config.fish:  evalyard completion fish | source
     """
     completing = get_completion_class(shell)
     assert completing
