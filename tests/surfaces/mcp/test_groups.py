@@ -54,14 +54,13 @@ def test_over_http_the_groups_make_up_all_and_none_reads_files(yard):
             {"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
             headers={"Accept": "application/json"},
         )
+        assert len(json.dumps(reply.json())) < 130_000
         return {one["name"] for one in reply.json()["result"]["tools"]} if reply.status == 200 else reply.status
 
     with served(yard.services) as url:
         http = Http(url, yard.create_key(name="me", staff=True).key)
-        every = {one.name for one in tools_for("staff")}
-        assert (
-            names("") == names("?tools=all") == names(f"?tools={','.join(GROUPS)}") - {"evalyard_get_schema"} == every
-        )
+        every = {"evalyard_get_schema", *(one.name for one in tools_for("staff"))}
+        assert names("") == names("?tools=all") == names(f"?tools={','.join(GROUPS)}") == every
         assert ("evalyard_deploy_page" in names("?tools=web"), names("?tools=evil")) == (True, 400)
 
 

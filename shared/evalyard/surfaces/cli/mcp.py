@@ -21,7 +21,7 @@ def mcp(session: Session, tools: str | None) -> None:
     """Serve MCP on stdin and stdout, for a coding agent.
 
     Start with `--tools evals`, which has what it takes to change an agent, run its suites and ask for a release.
-    Every tool takes room in the coding agent's context, and `all` takes about ten times as much.
+    Every tool takes room in the coding agent's context, and `all` takes about four times as much.
     """
     from evalyard.surfaces.mcp.server import serve_stdio
 

@@ -1,5 +1,6 @@
 """The tools as an MCP server for one caller."""
 
+import json
 from importlib.metadata import version
 from typing import Any
 
@@ -18,6 +19,8 @@ from evalyard.surfaces.mcp.own_tools import OwnTool, get_schema, run_suite_file
 from evalyard.surfaces.mcp.toolbox import ABOUT_FILES, ABOUT_REPLIES, INSTRUCTIONS, call_tool, tools_for
 
 _VERSION = version("evalyard")
+# The few tools that take a case or an agent would each repeat every kind of it, and be most of what `all` costs.
+_LONGEST_SCHEMA = 8_000
 
 
 def build_server(client: Client, groups: frozenset[str], *, reads_files: bool = False) -> Server[Any]:
@@ -26,7 +29,7 @@ def build_server(client: Client, groups: frozenset[str], *, reads_files: bool = 
     runs_files = reads_files and "evals" in groups
     instructions = INSTRUCTIONS if "evals" in groups else ABOUT_REPLIES
     own = [OwnTool.of(run_suite_file, "destroy", client)] if runs_files else []
-    own += [OwnTool.of(get_schema, "read", client)] if brief else []
+    own.append(OwnTool.of(get_schema, "read", client))
 
     async def list_tools(_: object, params: object) -> types.ListToolsResult:
         try:
@@ -64,6 +67,7 @@ def serve_stdio(client: Client, groups: frozenset[str]) -> None:
 
 
 def _described(tool: Tool, brief: bool) -> types.Tool:
+    brief = brief or len(json.dumps(tool.input_schema)) > _LONGEST_SCHEMA
     return types.Tool(
         name=tool.name,
         title=tool.title,
