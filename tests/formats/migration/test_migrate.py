@@ -170,8 +170,22 @@ def test_everything_lost_is_listed_at_once_and_nothing_that_lost_a_part_can_pass
         assert word in lost
         assert word in Path("suite.yaml").read_text().partition("\nslug:")[0]
     assert statuses(cli, 3) == {"whole": "pass"} | dict.fromkeys(
-        ["type", "threshold", "field", "not migrated: absent.yaml"], "error"
+        ["type", "threshold", "field", "not migrated: absent.yaml", "not migrated: providers[1]"], "error"
     )
+
+
+@pytest.mark.parametrize(
+    ("config", "place"),
+    [
+        ({"providers": ["openai:small", {"label": "no id"}]}, "providers[1]"),
+        ({"prompts": ["Describe {{city}}", "langfuse://other"]}, "prompts[1]"),
+        ({"prompts": ["Describe {{city}}", "{% if %}"]}, "prompts[1]"),
+    ],
+)
+def test_a_suite_that_lost_a_provider_or_a_prompt_cannot_pass(cli, model, config, place):
+    model.script = lambda call: "Oslo"
+    migrated(cli, 3, tests=[one("whole", {"type": "contains", "value": "Oslo"})], **config)
+    assert statuses(cli, 3) == {"whole": "pass", f"not migrated: {place}": "error"}
 
 
 def test_only_a_tests_own_option_disables_assertions_and_only_those_of_the_default_test(cli):

@@ -46,23 +46,23 @@ class Cells:
         alone = len(prompts) == 1 and all(map(_is_a_model, providers))
         for provider in providers:
             chosen = [(at, one) for at, one in enumerate(prompts, 1) if _takes(provider, one)]
-            with self.findings.losing(provider.place):
+            with self.findings.dropping(provider.place):
                 if prompts and not chosen:
                     raise InvalidInput("its `prompts` name none of the config's")
                 self._agent(provider)  # So that its faults are listed, whatever becomes of the prompts.
                 for number, prompt in chosen:
-                    with self.findings.losing(prompt.place):
+                    with self.findings.dropping(prompt.place):
                         agent = self._agent(replace(provider, config=provider.config | prompt.config))
                         agent = self._prompted(agent, prompt, None if alone else f"prompt_{number}")
                         agent = self._without_keys(agent, prompt)
                         validated(AGENT_KINDS[agent["kind"]], agent)
                         self.agents.append((provider.label or _short_name(provider), agent))
-        if len(self.agents) > _MOST_CELLS:
-            text = (
-                f"they make {len(self.agents)} cells, of which only the first {_MOST_CELLS} are kept; split the config"
-            )
-            self.findings.add("lost", "providers and prompts", text)
-            del self.agents[_MOST_CELLS:]
+        with self.findings.dropping("providers and prompts"):
+            if (count := len(self.agents)) > _MOST_CELLS:
+                del self.agents[_MOST_CELLS:]
+                raise InvalidInput(
+                    f"they make {count} cells, of which only the first {_MOST_CELLS} are kept; split the config"
+                )
 
     def suite_fields(self, key: str) -> dict[str, Any]:
         """The shortest of the forms that gives exactly these cells."""

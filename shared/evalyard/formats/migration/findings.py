@@ -17,7 +17,7 @@ class Findings:
     """Each is kept once, with all the places where it was met."""
 
     _places: dict[tuple[Kind, str], dict[str, None]] = field(default_factory=dict)
-    dropped: dict[str, list[str]] = field(default_factory=dict)  # Why tests were not carried at all, by their place.
+    dropped: dict[str, list[str]] = field(default_factory=dict)  # Why parts were not carried at all, by their place.
 
     def add(self, kind: Kind, place: str, text: str) -> None:
         self._places.setdefault((kind, _line(text, 600)), {})[_line(place, 120)] = None
@@ -34,7 +34,7 @@ class Findings:
 
     @contextmanager
     def dropping(self, place: str) -> Iterator[None]:
-        """As `losing`, around whole tests."""
+        """As `losing`, around a whole test, provider or prompt."""
         lost: list[str] = []
         with self.losing(place, lost):
             yield

@@ -30,7 +30,7 @@ def prompts_of(given: Any, folder: Folder, findings: Findings) -> list[Prompt]:
         given = [{"id": path, "label": label} for path, label in given.items()]
     prompts: list[Prompt] = []
     for number, entry in enumerate(listed(given or "{{prompt}}")):
-        with findings.losing(place := f"prompts[{number}]"):
+        with findings.dropping(place := f"prompts[{number}]"):
             fields = {"id": entry} if isinstance(entry, str) else fields_of(entry, "a prompt")
             if not isinstance(source := fields.get("raw", fields.get("id")), str):
                 raise InvalidInput("a prompt should be a text, or have an `id` or `raw` that is one")

@@ -54,7 +54,7 @@ class Provider:
 def providers_of(given: Any, folder: Folder, findings: Findings) -> list[Provider]:
     providers = []
     for number, entry in enumerate(listed(given)):
-        with findings.losing(place := f"providers[{number}]"):
+        with findings.dropping(place := f"providers[{number}]"):
             in_a_file = isinstance(entry, str) and re.fullmatch(r"file://.*\.(ya?ml|json)", entry)
             entries = listed(data_in(folder.file(entry)[0])) if in_a_file else [entry]
             providers += [provider_of(one, place) for one in entries]

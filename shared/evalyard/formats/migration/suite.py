@@ -67,7 +67,7 @@ def migrate(source: Path, to: Path) -> Migration:
         lines = [f"nothing was written, since no {'provider with a prompt' if made else 'test'} could be carried"]
         raise InvalidInput("\n".join(f"{source}: {line}" for line in [*lines, *findings.lines("lost")]))
     cases = named([row for row, _ in made], [case for _, case in made])
-    # Or the suite could pass without the tests that it lacks.
+    # Or the suite could pass without the tests, providers and prompts that it lacks.
     cases += [
         {"name": f"not migrated: {place}", "input": "", "evaluators": [{"type": "unchecked", "reason": why[0]}]}
         for place, why in findings.dropped.items()

@@ -66,6 +66,6 @@ def _summary(made: Migration, to: Path) -> str:
     if made.unchecked:
         parts.append(
             f"An `unchecked` check marks {counted(made.unchecked, 'case')} that had no assertions or lost something. "
-            "Such a case runs and keeps its answer, but cannot pass until you replace that check."
+            "Such a case cannot pass until you replace that check, or remove a case that only stands for a loss."
         )
     return "\n\n".join([*parts, f"Run it with:\n  evalyard run {shlex.quote(str(to))}"])
