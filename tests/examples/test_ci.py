@@ -92,7 +92,7 @@ def test_the_action_runs_a_matrix_whose_exports_can_be_compared(cli, tmp_path):
     ran, summary = act(tmp_path, suite=write_suite(suite))
 
     assert (ran.returncode, "B passed most" in summary) == (1, True), ran.stdout
-    found = cli.json("eval compare", *(f"evalyard-reports/run.{cell}.json" for cell in "BCA"))
+    found = cli.json("eval compare", *(f"evalyard-reports/run.{cell}.json" for cell in "BCA"), code=1)
     assert [one["standing"] for one in found["cells"]] == ["best", "tied", "tied"]
 
 

@@ -37,7 +37,7 @@ def compare(
 ) -> int:
     """Compare two runs or exported files; by default, the newest run with production's. Exits by the release rule.
 
-    More than two runs are ranked in one table instead, with each one's cost and latency.
+    More than two runs are ranked in one table instead, with each one's cost and latency, and exit by the worst.
     """
     if len(runs) > 2:
         return _rank(session, runs, case_name)
@@ -153,7 +153,8 @@ def _rank(session: Session, runs: tuple[str, ...], case_name: str | None) -> int
         session.output(rank_eval_runs, found, print_standings)
     else:
         found = session.show(rank_eval_runs, {"run_ids": list(runs)}, print_standings)
-    return UNCHECKED if any(one.standing == "unranked" for one in found.cells) else PASSED
+    is_unranked = any(one.standing == "unranked" for one in found.cells)
+    return UNCHECKED if is_unranked and found.outcome == "pass" else EXIT_CODES[found.outcome]
 
 
 def _costs(run: Run) -> tuple[str | None, str | None]:

@@ -10,6 +10,7 @@ import pytest
 
 from evalyard.api import Evalyard
 from evalyard.core.errors import InvalidInput, NotFound
+from evalyard.features.evals.matrices.starting import MatrixRequest
 from evalyard.surfaces.triggers.schedule import handle_schedule
 from tests.support.automation import settle
 from tests.support.cli import write_suite
@@ -166,13 +167,25 @@ def test_compare_ranks_any_number_of_runs_with_their_cost_and_latency(cli, yard)
     ids = [yard.run(suite(2, matrix=None, agent=suite()["agent"] | {"instructions": text})).id for text in "abc"]
     table = cli("eval compare", *ids)
     assert (table.code, table.out.count("$0.0") >= 3, table.out.count(" ms"), "faq v3" in table.out) == (
-        0,
+        1,
         True,
         3,
         True,
     )
     assert all(word in cli("eval compare", *ids[:2]).out for word in ("Cost", "Latency"))
-    assert cli("eval compare", *ids[:2], yard.run("support", pass_threshold=5).id).code == 3
+
+
+def test_compare_exits_by_the_worst_of_many_runs_as_a_matrix_does(cli, yard):
+    agents = [recorded_suite(said)["agent"] for said in ({"c0": "yes", "c1": "no"}, {"c0": "yes"})]
+    agents.append(recorded_suite({"c0": "yes", "c1": "yes"})["agent"])
+    failed, errored, passed = (yard.run(suite(2, matrix=None, agent=agent)).id for agent in agents)
+    thirds = [yard.run("support").id, failed, errored, yard.run("support", pass_threshold=5).id]
+    again = yard.run("support").id
+    assert [cli("eval compare", passed, again, third).code for third in thirds] == [0, 1, 3, 3]
+
+
+def test_a_matrix_offers_no_baseline():
+    assert [name for name in MatrixRequest.model_fields if "baseline" in name] == []
 
 
 def test_python_runs_a_matrix_of_functions():

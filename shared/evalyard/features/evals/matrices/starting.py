@@ -40,8 +40,6 @@ def start_matrix(ctx: Context, request: MatrixRequest) -> StoredRun:
     suite, selection = starting.select_cases(ctx, request.suite_slug, request.cases, request.tags)
     if suite.traffic or any(slot.target for slot in selection.slots):
         raise InvalidInput(f"matrix: '{suite.slug}' has cases that call no agent, so its cells would not differ.")
-    if request.baseline:
-        raise InvalidInput("baseline: a matrix compares its cells with each other, so it takes none.")
     cells = _planned(ctx, request, request.agent or suite.agent)
     common = RunRequest(suite_slug=suite.slug, **request.model_dump(include=SHA_FIELDS))
     origin = starting.origin_of(ctx, "", None, common) | {"repeats": request.repeats or suite.repeats, "full": False}

@@ -51,7 +51,7 @@ class GivenBaseline(Model):
     baseline_origin: BaselineOrigin | None = Field(None, description="If its scoring is older, it is rescored.")
 
 
-class StartOptions(GivenBaseline):
+class StartOptions(Model):
     concurrency: Concurrency = 8
     deadline_s: Deadline = DEFAULT_DEADLINE
     budget_usd: Dollars | None = None
@@ -64,7 +64,7 @@ class StartOptions(GivenBaseline):
     )
 
 
-class RunRequest(StartOptions):
+class RunRequest(StartOptions, GivenBaseline):
     suite_slug: Slug
     repeats: Repeats | None = None
     agent_version: Number | None = None

@@ -18,7 +18,7 @@ from evalyard.features.evals.runs.given_baselines import against_given
 from evalyard.features.evals.runs.job import RUN, find_run
 from evalyard.features.evals.runs.measuring import as_measurement, runs_to_count
 from evalyard.features.evals.runs.records import Counts, RunPointer, StoredRun, Trigger, version_partition
-from evalyard.features.evals.runs.requests import SHA_FIELDS, RunRequest, StartOptions
+from evalyard.features.evals.runs.requests import SHA_FIELDS, GivenBaseline, RunRequest, StartOptions
 from evalyard.features.evals.runs.run_lock import take_run_lock
 from evalyard.features.evals.runs.selection import Selection
 from evalyard.features.evals.runs.tags import tagged
@@ -190,7 +190,8 @@ def begin_run(
     job = new_job(ctx, RUN.name, run.id, options.deadline_s)
     run = run.changed(started_at=job.started_at, deadline=job.deadline)
     if not run.measuring:
-        run = run.changed(against=[*against_production(ctx, run), *against_given(ctx, run, options)])
+        given = against_given(ctx, run, options) if isinstance(options, GivenBaseline) else []
+        run = run.changed(against=[*against_production(ctx, run), *given])
     lists = [
         f"runs#{suite.slug}",
         *([version_partition(suite.slug, run.agent, run.agent_version)] if run.agent else []),

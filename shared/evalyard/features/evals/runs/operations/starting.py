@@ -9,10 +9,10 @@ from evalyard.core.store import Key
 from evalyard.features.evals.runs import starting
 from evalyard.features.evals.runs.job import find_run
 from evalyard.features.evals.runs.records import Run, StoredRun
-from evalyard.features.evals.runs.requests import SHA_FIELDS, RunRequest, StartOptions
+from evalyard.features.evals.runs.requests import SHA_FIELDS, GivenBaseline, RunRequest, StartOptions
 
 
-class RescoreRequest(StartOptions):
+class RescoreRequest(StartOptions, GivenBaseline):
     run_id: Id
 
 
