@@ -44,6 +44,17 @@
     return ctx;
   };
 
+  // A step with no name stands for any call that the agent did not report. A script that asks about it has no answer.
+  const unanswerable = () => {
+    throw new Error("the agent did not report this call");
+  };
+  const withUnreportedCalls = (ctx) => {
+    for (const call of [...(ctx.tool_calls ?? []), ...(ctx.steps ?? [])].filter((one) => one?.name === null)) {
+      for (const field of ["name", "arguments", "result", "error"]) defineProperty(call, field, { get: unanswerable });
+    }
+    return ctx;
+  };
+
   // The function returned gives [state, text, read] as JSON, to be read once no promise has work left.
   return (evaluate, ctx) => {
     let outcome = ["pending", ""];
@@ -51,7 +62,7 @@
     (async () => {
       let stage = "threw";
       try {
-        const value = await evaluate(watched(parse(ctx), read));
+        const value = await evaluate(watched(withUnreportedCalls(parse(ctx)), read));
         stage = "unwritable";
         outcome = ["returned", stringify(value, finite) ?? "null"];
       } catch (error) {

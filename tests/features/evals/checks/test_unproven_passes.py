@@ -61,3 +61,9 @@ def test_code_cannot_pass_on_a_state_or_passages_that_were_never_reported(cli, c
 def test_a_script_that_copies_the_whole_ctx_still_passes(yard):
     check = {"type": "script", "script": "function evaluate(c) { return ({...c}).output == 'ok' }"}
     assert yard.run(suite_of({"a": "ok"}, check)).passed
+
+
+def test_a_script_that_only_copies_the_expected_answer_does_not_stand_in_for_it(yard):
+    suite = suite_of({"a": "Berlin"}, {"type": "script", "script": "const evaluate = (c) => !!({...c}).output"})
+    suite["cases"][0]["expected"] = "Paris"
+    assert yard.run(suite).counts.failed == 1

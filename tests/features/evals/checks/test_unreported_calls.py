@@ -7,8 +7,9 @@ import pytest
 from tests.features.builders import one_case, script
 from tests.support.cli import write_suite
 
-FOUND = {"output": "yes", "tool_calls": [{"name": "find", "arguments": {"id": 7}}]}
-REPLIES = {"complete": FOUND, "partial": FOUND | {"calls_reported": "partial"}, "unreported": "yes"}
+SAID = {"output": "yes", "state": {}, "context": []}
+FOUND = SAID | {"tool_calls": [{"name": "find", "arguments": {"id": 7}}]}
+REPLIES = {"complete": FOUND, "partial": FOUND | {"calls_reported": "partial"}, "unreported": SAID}
 FIND = "ctx.tool_calls.map(call => call.name).includes('find')"
 
 # The status of each check on each of the replies, in their order.
@@ -19,6 +20,11 @@ SCRIPTS = {
     "ctx.tool_calls.length <= 1": "pass error error",
     f"{FIND} && !ctx.tool_calls.some(call => call.name == 'delete')": "pass error fail",
     FIND: "pass pass fail",
+    "!ctx.steps.some(step => /^(rm|del)_(user|order)$/.test(step.name))": "pass error error",
+    "!/del_(user|order)/.test(JSON.stringify(ctx))": "pass error error",
+    "!Object.values(ctx).flat().some(one => one?.name == 'delete')": "pass error error",
+    "JSON.stringify(ctx).includes('find')": "pass pass fail",
+    "({...ctx}).output == 'yes'": "pass pass pass",
     "ctx.tool_calls.some(call => call.name == 'find' && call.arguments.id == 7)": "pass pass fail",
     "Array.isArray(ctx.tool_calls) && ctx.steps.at(-1).content == 'yes'": "pass pass pass",
     "ctx.calls_reported != 'complete' || ctx.tool_calls.length == 1": "pass pass pass",
@@ -26,6 +32,10 @@ SCRIPTS = {
 FUNCTIONS = {
     "all(call['name'] != 'delete' for call in ctx.tool_calls)": "pass error error",
     "all(step.get('name') != 'delete' for step in ctx.steps)": "pass error error",
+    "'delete' not in str(ctx)": "pass error error",
+    "all('delete' not in str(getattr(ctx, name)) for name in dir(ctx))": "pass error error",
+    "'delete' not in str(ctx.steps)": "pass error error",
+    "'delete' not in json.dumps(ctx.steps)": "pass error error",
     "sum(step['type'] == 'tool_call' for step in ctx.steps) <= 1": "pass error error",
     "[step['content'] for step in ctx.steps if step.get('role') == 'assistant'] == ['yes']": "pass pass pass",
     "bool(ctx.calls_reported) and any(call['name'] == 'find' for call in ctx.tool_calls)": "pass pass fail",
@@ -48,7 +58,8 @@ def test_a_script_passes_on_the_calls_that_it_saw_but_not_on_their_absence(cli):
 
 
 def test_a_python_check_of_the_calls_passes_only_if_all_were_reported(cli):
-    Path("checks.py").write_text("".join(f"def c{at}(ctx): return {test}\n" for at, test in enumerate(FUNCTIONS)))
+    functions = "".join(f"def c{at}(ctx): return {test}\n" for at, test in enumerate(FUNCTIONS))
+    Path("checks.py").write_text(f"import json\n{functions}")
     checks = [{"type": "python", "function": f"checks:c{at}"} for at in range(len(FUNCTIONS))]
     assert dict(zip(FUNCTIONS, statuses(cli, checks), strict=True)) == FUNCTIONS
 

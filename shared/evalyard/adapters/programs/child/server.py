@@ -33,9 +33,16 @@ class UnreportedCall(dict[str, Any]):
     def get(self, name: str, default: Any = None) -> Any:
         return self[name] if name in self else default  # noqa: SIM401 (dict.get would not raise)
 
+    def _as_a_whole(self) -> Any:
+        return self["name"]
+
+    items = values = __repr__ = _as_a_whole
+
 
 class Ctx:
     """What a check is given. It remembers which attributes were read."""
+
+    __slots__ = ("_fields", "_read")  # Or vars() would give the fields, with none noted as read.
 
     def __init__(self, fields: dict[str, Any]) -> None:
         steps = [UnreportedCall(step) if step.get("name", "") is None else step for step in fields["steps"]]
@@ -52,6 +59,7 @@ class Ctx:
         return list(self._fields)
 
     def __repr__(self) -> str:
+        self._read.add("steps")
         return f"Ctx({self._fields!r})"
 
 

@@ -93,6 +93,8 @@ class PythonCheck(Check):
         score = 5 * returned.passed if returned.score is None else returned.score
         reasoning = returned.reasoning or ("" if returned.passed else "it returned False")
         read = sent["read"]
+        if given.keys() <= set(read):  # Going through all of ctx is no sign of having heeded these.
+            read = [name for name in read if name not in ("calls_reported", "expected")]
         return CheckOutcome(returned.passed, score, checked_text(reasoning), returned.step, "expected" in read), read
 
     def neutralised(self, reply: Reply) -> None:

@@ -14,7 +14,7 @@ from evalyard.core.schema import NOT_BLANK, Model
 from evalyard.core.validation import validated
 from evalyard.features.evals.checks.base import Check, CheckOutcome, Need, Subject
 from evalyard.features.evals.checks.lookalikes import plain
-from evalyard.features.evals.checks.unreported_calls import ScriptCtx, unproven_pass, with_more_calls
+from evalyard.features.evals.checks.unreported_calls import ScriptCtx, unproven_pass, with_more_calls, without_calls
 from evalyard.features.evals.checks.unreported_parts import require_read_captured, require_reported
 
 _READS: dict[Need, str] = {
@@ -63,8 +63,7 @@ class Script(Check):
         if subject.of_baseline and subject.reply.migrated:
             return outcome
         in_doubt = outcome.passed and subject.reply.calls_reported != "complete" and "calls_reported" not in self.script
-        reads_calls = self.reads(ctx, subject) & {"tool_calls", "steps"}
-        if in_doubt and reads_calls and self._rests_on_absence(ctx, given, outcome):
+        if in_doubt and {"tool_calls", "steps"}.intersection(read) and self._rests_on_absence(ctx, given, outcome):
             raise unproven_pass(subject.reply)
         return outcome
 
@@ -79,7 +78,8 @@ class Script(Check):
             return again.passed and again.score >= outcome.score
 
         # It looks into each call, yet needs none: it can only be looking for one that must not be there.
-        if not holds(given | {"tool_calls": [None]}) and holds(given | {"tool_calls": []}):
+        bare = without_calls(given)
+        if not holds(with_more_calls(bare, [None])) and holds(bare):
             return True
         # Any word that the script can know of may be the name of a tool that it forbids.
         known = f"{self.script} {given['expected']} {given['metadata']} {[one['name'] for one in given['tool_calls']]}"
@@ -95,7 +95,9 @@ class Script(Check):
             raise Unchecked(f"evaluate() must return a boolean or {{passed, score: 0 to 5}} ({problems})") from None
         score = 5 * returned.passed if returned.score is None else returned.score
         reasoning = returned.reasoning or ("" if returned.passed else "it returned false")
-        return CheckOutcome(returned.passed, score, reasoning, returned.step, "expected" in read), read
+        only_copied = given.keys() <= set(read) and "expected" not in self.needs
+        read_expected = "expected" in read and not only_copied
+        return CheckOutcome(returned.passed, score, reasoning, returned.step, read_expected), read
 
     def neutralised(self, reply: Reply) -> Reply | None:
         return None if self.needs - {"expected"} else reply

@@ -45,3 +45,7 @@ def with_more_calls(ctx: ScriptCtx, names: list[str | None]) -> ScriptCtx:
         "tool_calls": [*ctx["tool_calls"], *calls],
         "steps": [*steps[:at], *({"type": "tool_call", **call} for call in calls), *steps[at:]],
     }
+
+
+def without_calls(ctx: ScriptCtx) -> ScriptCtx:
+    return ctx | {"tool_calls": [], "steps": [step for step in ctx["steps"] if step["type"] != "tool_call"]}
