@@ -105,8 +105,10 @@ class ModelServer(Loopback):
         }
 
     def embed(self, texts):
-        """Counts letters, and gives the vectors in reverse order, as their indexes allow."""
-        data = [{"index": at, "embedding": [text.count(one) for one in "abcd"]} for at, text in enumerate(texts)]
+        """Counts letters and, far more, spaces. It gives the vectors in reverse order, as their indexes allow."""
+        data = [
+            {"index": at, "embedding": [*map(one.count, "abcd"), 20 * one.count(" ")]} for at, one in enumerate(texts)
+        ]
         return {"data": data[::-1], "usage": {"prompt_tokens": 7}}
 
     def _answer(self, request):

@@ -7,6 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from evalyard.core.errors import InvalidInput
+from evalyard.features.evals.checks.similar import UNRELATED
 from evalyard.features.evals.scoring import versions
 from tests.support.loopback import Response
 from tests.support.releases import gate, promote
@@ -130,13 +131,28 @@ def test_similarity_is_the_cosine_of_two_embeddings(yard, model, check, output, 
     assert checked(yard, {"type": "similar", **check}, output=output)[0] == status
 
 
+@pytest.mark.parametrize(
+    ("output", "threshold", "status"),
+    [("other", 0.75, "error"), ("other", 0.82, "fail"), ("same", 0.82, "error"), ("same", 0.9, "pass")],
+)
+def test_similar_passes_nothing_at_a_threshold_that_unrelated_text_comes_near(yard, model, output, threshold, status):
+    def crowded(texts):
+        """Any two different texts have a cosine of 0.8."""
+        vectors = [[2, *(int(at == texts.index(text)) for at in range(len(texts)))] for text in texts]
+        return {"data": [{"index": at, "embedding": one} for at, one in enumerate(vectors)]}
+
+    model.embed = crowded
+    found, why = checked(yard, {"type": "similar", "value": "same", "threshold": threshold}, output=output)
+    assert (found, "Raise that to 0.88" in why) == (status, status == "error")
+
+
 def test_similar_takes_the_place_of_expected_and_counts_in_the_cost(yard, model):
     yard.set_model_price(model="openai/small", input_usd=1_000, output_usd=0)
     run = yard.run(suite({"type": "similar", "model": "openai/small"}, output="baa", expected="aab"), budget_usd=1)
     assert (run.passed, run.estimated_cost_usd, model.requests[0].json) == (
         True,
         0.007,
-        {"model": "small", "input": ["baa", "aab"]},
+        {"model": "small", "input": ["baa", "aab", *UNRELATED]},
     )
 
 

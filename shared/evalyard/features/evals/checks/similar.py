@@ -1,6 +1,7 @@
 """Checks that the output means much the same as a text, by their embeddings."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -13,6 +14,16 @@ from evalyard.core.models import ModelName
 from evalyard.core.schema import NOT_BLANK, NUMERIC
 from evalyard.features.evals.checks.answers import answers_of
 from evalyard.features.evals.checks.base import Check, CheckOutcome, Need, Subject, quoted
+
+# Some models put any two texts at 0.75, and others at 0.05. These show which it is, for the text that is wanted.
+UNRELATED = (
+    "The glacier carved this valley long ago.",
+    "She tuned her violin before the concert.",
+    "Thank you, that is all for today.",
+    "Blue paint",
+)
+# Unrelated texts scatter about their mean, so a threshold must be this share of the way from there to 1.
+_MARGIN = 0.4
 
 
 class SimilarCheck(Check):
@@ -43,12 +54,23 @@ class SimilarCheck(Check):
         assert subject.help
         if not subject.reply.output.strip():  # It ended on a tool call. Servers refuse to embed an empty text.
             return CheckOutcome(False, 0, "the output is blank", read_expected=self.value is None)
-        texts = [subject.reply.output, *self._wanted(subject.expected)]
-        output, *wanted = ctx.models.embed(self.model, texts, subject.help.time_limit).vectors
-        best = round(max(_cosine(output, one) for one in wanted), 9)
-        passed = best >= self.threshold
+        texts = [subject.reply.output, *self._wanted(subject.expected), *UNRELATED]
+        output, *others = ctx.models.embed(self.model, texts, subject.help.time_limit).vectors
+        wanted, unrelated = others[: -len(UNRELATED)], others[-len(UNRELATED) :]
+        nearest = max(wanted, key=lambda one: _cosine(output, one))
+        best = round(_cosine(output, nearest), 9)
+        if passed := best >= self.threshold:
+            self._require_able_to_fail(statistics.fmean(_cosine(nearest, one) if any(one) else 0 for one in unrelated))
         reasoning = f"the similarity is {math.floor(best * 1e3) / 1e3:g}; the threshold is {self.threshold:g}"
         return CheckOutcome(passed, 5 * passed, reasoning, read_expected=self.value is None)
+
+    def _require_able_to_fail(self, of_unrelated: float) -> None:
+        least = round(of_unrelated + _MARGIN * (1 - of_unrelated), 2)
+        if self.threshold < least:
+            raise Unchecked(
+                f"{self.model} gives unrelated text a similarity of {of_unrelated:.2f}, so a threshold of "
+                f"{self.threshold:g} cannot tell it apart. Raise that to {least:g} or more, or use another model"
+            )
 
     def _wanted(self, expected: str | None) -> list[str]:
         return answers_of(expected or "") if self.value is None else [self.value]
