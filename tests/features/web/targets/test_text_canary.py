@@ -176,6 +176,19 @@ def test_storage_is_timed_while_a_typed_follow_up_is_answered_and_a_new_session_
     assert outcomes(found.checks, False) == {"follow_up_session", "follow_up_persistence", "transcript"}
 
 
+def test_a_typed_follow_up_that_names_no_session_is_not_passed_as_being_in_the_same(yard, widget, check):
+    only_at_first = f"message != '{FOLLOW_UP}' && 'first' || null"
+    register(
+        yard, widget, chat=None, lacks=["transcripts"], sessions={"text": {"source": "sent", "path": only_at_first}}
+    )
+    found = check()
+    assert ({"session", "follow_up_chat"} <= outcomes(found.checks, True), outcomes(found.checks, False)) == (
+        True,
+        set(),
+    )
+    assert "follow_up_session" not in {one.name for one in found.checks}
+
+
 @pytest.mark.parametrize(("seconds", "delay", "passed"), [(39, 9, True), (45, 9, None), (45, 4, False)])
 def test_an_answer_that_is_late_only_by_this_machines_delay_is_undecided(yard, seconds, delay, passed):
     talk = CanaryChat(yard.ctx, Profile(**bare_profile("https://shop.example")), TimeLimit.of(9), TextLimits())

@@ -3,6 +3,7 @@
 import base64
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ class CallRecording:
     def __init__(self, webrtc: bool) -> None:
         self.call = Call(began_at=time.time())
         self._webrtc = webrtc
-        self._session_ids: list[str] = []
+        self._session_ids: Iterable[str] = ()
         self._sounds: dict[tuple[str, str], bytearray] = defaultdict(bytearray)
         self._audible: Counter[tuple[str, str]] = Counter()
         self._frames: dict[str, Traffic] = {}
@@ -56,7 +57,7 @@ class CallRecording:
         if bubbles != (self.call.views[-1].bubbles if self.call.views else []):
             self._append("views", View(after=self._looked_at, at=time.time(), bubbles=bubbles))
         self._looked_at = asked_at
-        self.note(session_ids=self._session_ids[:10])
+        self.note(session_ids=list(self._session_ids)[:10])
 
     def media(self) -> dict[str, bytes]:
         """In each direction, the source with the most to hear."""

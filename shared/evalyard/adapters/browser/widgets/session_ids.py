@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -17,14 +18,14 @@ _FRAMING = re.compile(r'\s*(?:data:\s*|[^\s"<{[]{0,200})(?=[{[])')
 _DECODER = json.JSONDecoder()
 
 
-def watch_session_ids(page: Page, where: SessionSource) -> list[str]:
-    """Call it before the page loads. The list grows as different ids are seen, in every frame."""
-    found: list[str] = []
+def watch_session_ids(page: Page, where: SessionSource) -> Counter[str]:
+    """Call it before the page loads. It goes on counting how often each id is seen, in every frame."""
+    found: Counter[str] = Counter()
 
     def read(message: str | bytes | None) -> None:
         if message and len(message) <= _LARGEST_MESSAGE:
             text = message if isinstance(message, str) else message.decode(errors="replace")
-            found[:] = dict.fromkeys([*found, *ids_in(text, where.path)])
+            found.update(ids_in(text, where.path))
 
     async def on_request(request: Request) -> None:
         if request.resource_type not in ("fetch", "xhr", "eventsource") or where.url_contains not in request.url:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from evalyard.adapters.browser import load
@@ -28,6 +29,9 @@ async def perform(task: TypeToWidget, session: BrowserSession) -> TypedChat:
     chat.note(checks=checks)
     for name, step in chat.steps(panel).items() if panel else ():
         session.checkpoint(chat.cut_short(name))
+        # Some widgets name a session only as it begins. That is no fault, and no sign that it is still the same.
+        if name == "follow_up_session" and not await chat.names_a_session_again():
+            break
         if not await chat.attempt(name, step):
             break
     session.checkpoint(chat.seen)
@@ -38,11 +42,11 @@ async def perform(task: TypeToWidget, session: BrowserSession) -> TypedChat:
 class _Chat:
     """Each step returns its problem, if it has one, and adds what it learnt to `seen`."""
 
-    def __init__(self, task: TypeToWidget, session_ids: list[str]) -> None:
+    def __init__(self, task: TypeToWidget, session_ids: Counter[str]) -> None:
         self.seen = TypedChat(turns=[TypedTurn(began_at=time.time())])
         self._task = task
         self._selectors = task.embedding.selectors
-        self._session_ids = session_ids
+        self._session_ids, self._named_before = session_ids, 0
         self._ends = load.now() + task.open_seconds
         self._limit = task.chat_seconds
         self._typed: list[str] = []
@@ -74,6 +78,12 @@ class _Chat:
         check = BrowserCheck(name=name, viewport="mobile", passed=not problem, detail=problem)
         self.note(checks=[*self.seen.checks, check])
         return not problem
+
+    async def names_a_session_again(self) -> bool:
+        async def named() -> bool:
+            return self._session_ids.total() > self._named_before or len(self._session_ids) > 1
+
+        return await until(named, load.now() + _SESSION_SECONDS)
 
     def note(self, **fields: object) -> None:
         self.seen = self.seen.model_copy(update=fields)
@@ -128,7 +138,7 @@ class _Chat:
 
     async def _find_session(self) -> str | None:
         async def ids() -> list[str]:
-            return self._session_ids
+            return list(self._session_ids)
 
         found = await until(ids, load.now() + _SESSION_SECONDS)
         if len(found) != 1:
@@ -140,7 +150,7 @@ class _Chat:
     async def _follow_up(self, panel: Panel, text: str) -> str | None:
         self.note(turns=[*self.seen.turns, TypedTurn(began_at=time.time())])
         self._limit, self._delay_at_start = self._task.follow_up_seconds, load.delay()
-        self._ends = load.now() + max(self._limit, 5)
+        self._ends, self._named_before = load.now() + max(self._limit, 5), self._session_ids.total()
         return await self._type(panel, text) or await self._send(panel) or await self._read_answer(panel)
 
     async def _same_session(self) -> str | None:
