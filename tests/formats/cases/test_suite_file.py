@@ -7,6 +7,8 @@ import pytest
 
 from evalyard.core.errors import InvalidInput
 from evalyard.formats.cases.suite_file import inline_script_files, load_agent, load_suite
+from tests.support.cli import write_suite
+from tests.support.yard import recorded_suite
 
 ONE_CASE = "cases: [{name: a, input: hi}]"
 RECORDED = f"agent: {{key: r, kind: recorded, outputs: out.yaml}}\n{ONE_CASE}"
@@ -127,3 +129,15 @@ def test_evaluators_from_flags_can_name_a_script_file(tmp_path):
 def test_a_key_left_blank_is_absent(tmp_path):
     (tmp_path / "s.yaml").write_text("slug: s\ndescription:\ndefaults:\ncases: [{name: a, input: b, expected: c}]")
     assert load_suite(tmp_path / "s.yaml").description == ""
+
+
+def test_running_or_storing_a_suite_says_what_its_case_file_sends(cli):
+    row = {"inputs": {"question": "Capital?", "gt": "Paris"}, "outputs": {"answer": "Paris"}, "name": "a"}
+    Path("rows.json").write_text(json.dumps([row]))
+    Path("plain.csv").write_text("name,input,expected\na,Capital?,Paris\n")
+    suite = recorded_suite({"a": "Paris"})
+    for command in ("eval run --watch --junit out.xml", "eval apply"):
+        assert cli(command, write_suite(suite | {"cases": "rows.json"})).err.count("as vars: 'inputs.gt'") == 1
+    for cases in ({"file": "rows.json", "ignore": ["inputs.gt"]}, "plain.csv"):
+        ran = cli("eval run --watch", write_suite(suite | {"cases": cases}))
+        assert (ran.code, "vars" in ran.err, "input from" in ran.err) == (0, False, cases != "plain.csv")

@@ -21,6 +21,7 @@ class Exchange:
     expected: Any = None
     history: list[dict[str, str]] = field(default_factory=list)
     vars: dict[str, Any] = field(default_factory=dict)
+    var_places: list[str] = field(default_factory=list)  # Where each was found, as an option would name it.
     evaluators: list[object] = field(default_factory=list)
     kept: dict[str, object] = field(default_factory=dict)
     sent_as_json: bool = False
@@ -96,6 +97,7 @@ class Exchange:
         for key in (key for key in chats if key in rest):
             self._read_earlier(f"{column}.{key}", structure(rest.pop(key)), options)
         self.vars |= rest
+        self.var_places += [f"{column}.{key}" for key in rest]
 
     def _read_earlier(self, name: str, messages: list[object], options: CaseOptions) -> None:
         """Messages beside a question are its history, unless they hold that question, and so perhaps its answer."""

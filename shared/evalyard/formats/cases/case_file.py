@@ -198,7 +198,13 @@ def _as_langfuse_means(rows: Rows, *, quoted: bool) -> int:
 
 def _notes(reading: Reading, archived: int) -> list[str]:
     parts = reading.columns.parts
-    notes = ["Read " + ", ".join(f"{part} from {column!r}" for part, column in parts.items()) + "."] if parts else []
+    read = "Read " + ", ".join(f"{part} from {column!r}" for part, column in parts.items()) + "."
+    notes = [read] if any(part != column for part, column in parts.items()) else []
+    if reading.sent_as_vars:
+        notes.append(
+            f"Sent to the agent as vars: {listed(list(reading.sent_as_vars))}. "
+            "If one holds the answer, leave it out with --ignore NAME."
+        )
     if reading.kept:
         notes.append(f"Kept as metadata, which the agent is not sent: {listed(list(reading.kept))}.")
     if "system" in reading.kept and "system" not in reading.columns.spare:

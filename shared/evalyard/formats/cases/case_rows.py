@@ -36,6 +36,7 @@ class Reading:
     semicolons: bool
     unwrap: bool
     kept: dict[str, None] = field(default_factory=dict)
+    sent_as_vars: dict[str, None] = field(default_factory=dict)
     not_carried: dict[str, None] = field(default_factory=dict)
     sent_as_json: bool = False
 
@@ -139,6 +140,7 @@ def _exchange(row: CaseFileRow, fields: dict[str, Any], reading: Reading) -> Exc
     exchange.read_input(parts.get("input", "input"), fields.get("input"), options, unwrap=reading.unwrap)
     fields["input"] = f"{exchange.input}{_choices(row)}"
     reading.sent_as_json |= exchange.sent_as_json
+    reading.sent_as_vars |= dict.fromkeys(exchange.var_places)
     for part, found in (("history", exchange.history), ("vars", exchange.vars)):
         if found and fields.get(part):
             raise InvalidInput(f"{part}: is given both in its own column and in the input; remove one")

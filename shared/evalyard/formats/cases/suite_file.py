@@ -3,7 +3,7 @@
 import base64
 import functools
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -54,7 +54,8 @@ class _Folder:
             return read_outputs(self.path / name)
 
 
-def load_suite(path: Path) -> SuiteDefinition:
+def load_suite(path: Path, tell: Callable[[str], object] = lambda note: None) -> SuiteDefinition:
+    """`tell` is given each note on how a case file that it names was read."""
     data = read_data(path)
     with naming(path):
         if not isinstance(data, dict):
@@ -71,7 +72,9 @@ def load_suite(path: Path) -> SuiteDefinition:
                 source = validated(CaseSource, given)
                 options = CaseOptions(**source.fields_of(CaseOptions))
                 bare = not (data.get("defaults") or data.get("evaluate_artifact"))
-                fields["cases"], _ = load_cases(path.parent / source.file, options, need_checks=bare)
+                fields["cases"], notes = load_cases(path.parent / source.file, options, need_checks=bare)
+            for note in notes:
+                tell(f"{source.file}: {note}")
         elif data.get("cases") or "traffic" not in data:
             fields["cases"] = _cases(data.get("cases"), folder)
         if "defaults" in data:

@@ -108,7 +108,7 @@ def apply(session: Session, file: Path, note: str | None, drop_added: bool) -> N
     """Store a suite file without running it."""
     from evalyard.formats.cases.suite_file import load_suite
 
-    definition = without_matrix(session, load_suite(file))
+    definition = without_matrix(session, load_suite(file, session.warn))
     try:
         session.show(operations.apply_eval_suite, with_options(definition, note, drop_added), _print_saved)
     except InvalidInput as error:

@@ -119,13 +119,13 @@ class Connection:
     def warn(self, text: str) -> None:
         logging.getLogger("evalyard").warning(text)
 
-    def load(self, file: Path) -> "SuiteDefinition":
+    def load(self, file: Path, *, quietly: bool = False) -> "SuiteDefinition":
         """Reads a suite file, and notes each file that it names, even if one of them is malformed."""
         from evalyard.formats.cases.reader import noting_files
         from evalyard.formats.cases.suite_file import load_suite
 
         with noting_files(self.files_read):
-            suite = load_suite(file)
+            suite = load_suite(file) if quietly else load_suite(file, self.warn)
         self.files_read |= files_of(suite.programs().values())
         self.has_local_code |= bool(suite.programs())
         return suite

@@ -89,7 +89,7 @@ class Inputs:
     def _add_stored(self, slug: str, agent: str | None) -> None:
         for file in self.connection.remembered_files(slug, agent):
             with suppress(EvalyardError):
-                self.connection.load(file)
+                self.connection.load(file, quietly=True)
         if agent:
             versions = self.connection.call(get_agent, {"agent_key": agent, "limit": 20}).versions
             programs = list(filter(None, (one.definition.program for one in versions)))
