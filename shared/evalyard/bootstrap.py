@@ -35,7 +35,7 @@ from evalyard.core.models import ModelName
 from evalyard.core.schema import Model
 from evalyard.core.slots import FunctionQuota
 from evalyard.core.validation import validated
-from evalyard.features.evals.traces.expiry import expire_overdue
+from evalyard.features.deletion.expiry import expire_overdue
 from evalyard.features.platform.jobs.lifecycle import close_dead_jobs
 from evalyard.features.platform.orgs.records import ensure_org
 from evalyard.surfaces.home import EmbeddedHome
@@ -126,7 +126,7 @@ def embedded(*, jobs_here: float = math.inf, serving: bool = False) -> EmbeddedH
     ensure_org(services.records(), LOCAL_ORG, system_clock())
     # A retry that this sets off is no part of the command, so it always gets a process of its own.
     close_dead_jobs(replace(services, workflows=LocalWorkflows(folder / "jobs", step, worker)))
-    expire_overdue(services)
+    expire_overdue(replace(services, workflows=LocalWorkflows(folder / "jobs", step)))
 
     def close() -> None:
         # The store goes first: a case that is cut off here must stay unfinished, not be recorded as an error.

@@ -54,6 +54,7 @@ OF_AN_ORG = {
     "rescored": Partition("Rescored RescoredCase", rules.of_rescoring),
     "results": Partition("StoredResult", by_owner("runs")),
     "run-claims": Partition("RunPointer", by_field("run_id", "runs")),
+    "session-copies": Partition("SessionCopy", by_field("run_id", "runs")),
     "spent": Partition("_Spent", by_owner("runs")),
     "suite": Partition("StoredRevision", by_owner("org suites")),
     "unattended-claims": Partition("RunPointer", by_field("run_id", "runs")),

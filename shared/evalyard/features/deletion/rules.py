@@ -6,7 +6,7 @@ from evalyard.core.context import Context
 from evalyard.core.records import INSTALLATION, Record
 from evalyard.features.deletion.rows import Row
 from evalyard.features.deletion.stopping import open_jobs
-from evalyard.features.deletion.survey import Notes, is_old, verdict_mark
+from evalyard.features.deletion.survey import Notes, is_old, takes_outputs, verdict_mark
 from evalyard.features.evals.local_code.attachments import LAPSE, Heartbeat
 from evalyard.features.evals.runs.records import StoredRun
 from evalyard.features.evals.runs.unattended import Start
@@ -55,7 +55,7 @@ def of_attachment(ctx: Context, row: Row, notes: Notes) -> bool:
 
 def of_cached_verdict(ctx: Context, row: Row, notes: Notes) -> bool:
     """Its key is a hash of what was asked, so it is kept only if a result that stays has the same words."""
-    if not (row.sk == "scores" and (notes["runs"] or notes["sessions"])):
+    if not (row.sk == "scores" and takes_outputs(notes)):
         return False
     return verdict_mark(one["explanation"] for one in row.fields.get("scores", [])) not in notes["kept verdicts"]
 

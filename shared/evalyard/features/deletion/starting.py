@@ -18,7 +18,7 @@ from evalyard.features.platform.orgs.deletions import Unfinished, no_shared_dele
 
 def delete(ctx: Context, subject: Deletable, *, dry_run: bool) -> Removal:
     ctx.caller.require_person("Deleting")
-    asked = digest(type(subject).__name__, subject.model_dump_json())
+    asked = _hash_of(subject)
     earlier = ctx.records.stored_or(Deletion())
     # What was taken out of use can no longer be found, so the same request is known by its hash.
     same = earlier.asked == asked and (earlier.pending or _is_gone(ctx, subject))
@@ -43,6 +43,18 @@ def delete(ctx: Context, subject: Deletable, *, dry_run: bool) -> Removal:
         if same:
             return finished
     return result_of(ctx, retrying(lambda: _begin(ctx, subject, asked)), Removal)
+
+
+def begin_unasked(ctx: Context, subject: Deletable) -> str | None:
+    """For what has expired. Gives the job, if one could begin."""
+    try:
+        return retrying(lambda: _begin(ctx, subject, _hash_of(subject)))
+    except Conflict:  # Another deletion, or an import, is under way. It will still have expired the next time.
+        return None
+
+
+def _hash_of(subject: Deletable) -> str:
+    return digest(type(subject).__name__, subject.model_dump_json())
 
 
 def _is_gone(ctx: Context, subject: Deletable) -> bool:

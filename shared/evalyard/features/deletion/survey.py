@@ -51,6 +51,10 @@ def names_what_goes(params: Mapping[str, Any], notes: Notes) -> bool:
     return any(isinstance(named.get(field), str) and named[field] in notes[topic] for field, topic in _NAMES.items())
 
 
+def takes_outputs(notes: Notes) -> bool:
+    return bool(notes["runs"] or notes["sessions"] or notes["copies"])
+
+
 def verdict_mark(explanations: Iterable[str]) -> str:
     return digest(*explanations)[:16]
 
@@ -68,7 +72,7 @@ def _found_in(row: Row, notes: Notes, labelled: set[str]) -> Found:
             if expired or job["id"] in notes["runs"] or names_what_goes(job["params"], notes):
                 yield "jobs", job["id"]
                 yield "attachments", job["caller"].get("attachment") or ""
-        case "results" if (notes["runs"] or notes["sessions"]) and row.owner not in notes["runs"] and row.fields:
+        case "results" if takes_outputs(notes) and row.owner not in notes["runs"] and row.fields:
             yield from _kept_by_result(row, labelled)
         case "runs" if row.parts == ["runs"] and notes["rescorings"]:
             for baseline in row.fields.get("against", []):

@@ -14,6 +14,7 @@ from evalyard.core.context import Context, Services
 from evalyard.core.errors import NotFound, Unavailable
 from evalyard.core.schema import Model
 from evalyard.core.validation import validated
+from evalyard.features.deletion.expiry import start_expiry_of_copies
 from evalyard.features.evals.agents.versions import find_agent
 from evalyard.features.evals.runs.requests import RunRequest
 from evalyard.features.evals.runs.unattended import Start, start_once
@@ -64,6 +65,7 @@ def handle_schedule(services: Services, event: Mapping[str, Any]) -> dict[str, i
                         request = partial(RunRequest, suite_slug=suite.slug)
                         starts.append(start_once(ctx, suite.slug, "cron", f"daily#{day}", request))
             start_expiry(ctx)
+            start_expiry_of_copies(ctx)
             refresh_contribution(ctx)
     if faults:
         raise Unavailable(

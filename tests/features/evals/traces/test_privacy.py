@@ -6,7 +6,9 @@ import pytest
 
 from evalyard import bootstrap
 from evalyard.core.errors import Conflict, Forbidden, InvalidInput, NotFound
+from evalyard.features.evals.labels.records import StoredLabel, labels_partition
 from evalyard.features.evals.traces.expiry import start_expiry
+from evalyard.surfaces.triggers.schedule import handle_schedule
 from tests.features.builders import by_hand
 from tests.support.automation import settle
 from tests.support.erasure import OTHER, PADDING, PERSON, chat, holders, quoting_judge
@@ -112,3 +114,46 @@ def test_a_session_that_is_being_scored_is_refused_by_name(yard):
     run = by_hand(yard).run_eval_suite(suite_slug="production")
     with pytest.raises(Conflict, match=run.id):
         by_hand(yard).delete_trace_session(session_id="s", dry_run=True)
+
+
+def scored_days_ago(yard, model, days):
+    """A run of traffic, with its rescore and a label, of one session from then and one from today."""
+    model.script = quoting_judge
+    then = yard.services.clock() - timedelta(days=days)
+    with_services(yard, clock=lambda: then).import_spans(export=export(turn("old", PERSON, f"yes {PERSON}{PADDING}")))
+    yard.import_spans(export=export(turn("new", OTHER, f"yes {OTHER}")))
+    yard.update_trace_settings(retention_days=days + 1)
+    run = yard.run(traffic_suite() | {"defaults": {"rubric": ["Agrees"]}}, cases=["old", "new"])
+    yard.results(yard.rescore_eval_run(run_id=run.id).id)
+    labels = [{"case": "old", "label": "fail", "note": PERSON}, {"case": "new", "label": "fail"}]
+    yard.label_eval_results(run_id=run.id, labels=labels)
+    return run
+
+
+def on_the_schedule(yard):
+    handle_schedule(yard.services, {"schedule": "daily", "time": yard.services.clock().isoformat()})
+
+
+@pytest.mark.parametrize(
+    "expire",
+    [on_the_schedule, lambda yard: bootstrap.embedded().close(), lambda yard: yard.prune_org(older_than_days=7)],
+    ids=["schedule", "opening", "pruning"],
+)
+def test_a_run_of_traffic_loses_its_copy_with_the_session_and_keeps_the_verdict(yard, model, expire):
+    run = scored_days_ago(yard, model, 40)
+    yard.update_trace_settings(retention_days=30)
+    settle(yard)
+    expire(yard)
+    settle(yard)
+    assert holders() == []
+    after = yard.get_eval_run(run_id=run.id)
+    results = {one.case: (one.status, one.output) for one in after.results}
+    assert (results, after.counts) == ({"old": ("pass", None), "new": ("pass", f"yes {OTHER}")}, run.counts)
+    assert [one.case for one in yard.ctx.records.query(StoredLabel, labels_partition("production"))] == ["new"]
+
+
+def test_a_session_cannot_be_copied_under_the_id_of_one_of_its_traces(yard):
+    yard.import_spans(export=export(spans := turn("s", PERSON)))
+    (result,) = yard.run(traffic_suite(), cases=[spans[0]["traceId"]]).results
+    yard.delete_trace_session(session_id="s")
+    assert (result.status, holders()) == ("error", [])

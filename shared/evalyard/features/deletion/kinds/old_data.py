@@ -7,11 +7,11 @@ from evalyard.core.context import Context
 from evalyard.features.deletion.kinds.base import Deletable, Preview
 from evalyard.features.deletion.kinds.leads import Leads
 from evalyard.features.deletion.kinds.runs import OldRuns
-from evalyard.features.deletion.kinds.session import OldSpans
+from evalyard.features.deletion.kinds.session import OldCopies, OldSpans
 from evalyard.features.deletion.progress import Batch
 
 # Each takes `before`.
-_PRUNED = (OldRuns, Leads, OldSpans)
+_PRUNED = (OldRuns, Leads, OldSpans, OldCopies)
 
 
 class OldData(Deletable):

@@ -1,6 +1,7 @@
-"""One traced session with the copies that runs of traffic have, and all spans from before some time."""
+"""One traced session with the copies that runs of traffic have, and all spans and copies from before some time."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from evalyard.core.batches import batches
@@ -8,10 +9,17 @@ from evalyard.core.clock import TimeLimit, id_floor
 from evalyard.core.context import Context
 from evalyard.core.errors import NotFound
 from evalyard.core.store import Key, Write
+from evalyard.features.deletion.expiry import copies_before
 from evalyard.features.deletion.kinds.base import Deletable, Preview, refuse
 from evalyard.features.deletion.progress import BATCH_WRITES, Batch
 from evalyard.features.evals.audits.records import StoredAudit
-from evalyard.features.evals.labels.records import StoredDraw, StoredLabel, draws_partition, labels_partition
+from evalyard.features.evals.labels.records import (
+    StoredDraw,
+    StoredLabel,
+    draws_partition,
+    fingerprint,
+    labels_partition,
+)
 from evalyard.features.evals.runs.job import current
 from evalyard.features.evals.runs.records import StoredResult, StoredRun, result_key
 from evalyard.features.evals.runs.selection import Selection
@@ -20,7 +28,6 @@ from evalyard.features.evals.traces.expiry import keys_of_session, receipts_befo
 from evalyard.features.evals.traces.records import EVER
 from evalyard.features.evals.traces.sessions import batches_of, session_id_of
 
-_DELETED = "the session was deleted"
 _COUNTING_SECONDS = 5
 
 
@@ -53,14 +60,10 @@ class OneSession(Deletable):
             yield Batch(list(map(ctx.records.delete, keys)))
         runs = _runs_of_traffic(ctx)
         copies = list(self._copies(ctx, runs))
-        # An audit tries one session's answer on another, so any part of it may quote this one.
-        audits = (audit for one in copies for audit in ctx.records.query(StoredAudit, f"audits#{one.run_id}"))
-        for some in batches(audits, BATCH_WRITES):
-            yield Batch([ctx.records.delete(one.store_key()) for one in some], {"jobs": [one.id for one in some]})
-        writes: list[Write] = [ctx.records.put(_emptied(one)) for one in copies]
+        yield from _without_audits(ctx, {one.run_id for one in copies})
+        writes: list[Write] = [ctx.records.put(_emptied(one, "was deleted")) for one in copies]
         for run in runs:
-            draws = ctx.records.query(StoredDraw, draws_partition(run.id), f"{self.session_id}#")
-            writes += [ctx.records.delete(one.store_key()) for one in draws if one.case == self.session_id]
+            writes += _draws_deleted(ctx, run.id, self.session_id)
         for slug in {run.suite_slug for run in runs}:
             labels = ctx.records.query(StoredLabel, labels_partition(slug))
             writes += [ctx.records.delete(one.store_key()) for one in labels if one.case == self.session_id]
@@ -93,17 +96,58 @@ class OldSpans(Deletable):
             yield from stored_under(ctx, receipt)
 
 
+class OldCopies(Deletable):
+    """What runs of traffic have of the sessions that were first received before some time."""
+
+    before: datetime
+
+    def preview(self, ctx: Context) -> Preview:
+        return Preview("the copies that runs of traffic have", {})
+
+    def withdraw(self, ctx: Context, cursor: str | None) -> Iterator[Batch]:
+        run_of = functools.cache(lambda run_id: ctx.records.find(StoredRun, id=run_id))
+        for listed in batches(copies_before(ctx, self.before), BATCH_WRITES):
+            yield Batch(doomed={"copies": list(run_ids := {one.run_id for one in listed})})
+            yield from _without_audits(ctx, run_ids)
+            results = ctx.records.get_many(StoredResult, [result_key(one.run_id, one.case, 0) for one in listed])
+            labels, writes = set[Key](), list[Write]()
+            for one, result in zip(listed, results, strict=True):
+                if result and result.receipt == one.receipt and (run := run_of(one.run_id)):
+                    if labelled := fingerprint(result):
+                        labels.add(StoredLabel.key_of(suite_slug=run.suite_slug, fingerprint=labelled))
+                    writes += [*_draws_deleted(ctx, run.id, one.case), ctx.records.put(_emptied(result, "has expired"))]
+            # Each leads to the one before it, so an interruption leaves nothing that cannot be found again.
+            writes = [
+                *map(ctx.records.delete, labels),
+                *writes,
+                *(ctx.records.delete(one.store_key()) for one in listed),
+            ]
+            yield from map(Batch, batches(writes, BATCH_WRITES))
+
+
+def _without_audits(ctx: Context, run_ids: Iterable[str]) -> Iterator[Batch]:
+    """An audit tries one session's answer on another, so any part of it may quote any of them."""
+    audits = (audit for run_id in run_ids for audit in ctx.records.query(StoredAudit, f"audits#{run_id}"))
+    for some in batches(audits, BATCH_WRITES):
+        yield Batch([ctx.records.delete(one.store_key()) for one in some], {"jobs": [one.id for one in some]})
+
+
+def _draws_deleted(ctx: Context, run_id: str, session_id: str) -> list[Write]:
+    draws = ctx.records.query(StoredDraw, draws_partition(run_id), f"{session_id}#")
+    return [ctx.records.delete(one.store_key()) for one in draws if one.case == session_id]
+
+
 def _runs_of_traffic(ctx: Context) -> list[StoredRun]:
     return [run for run in ctx.records.query(StoredRun, "runs") if run.traffic]
 
 
-def _emptied(result: StoredResult) -> StoredResult:
+def _emptied(result: StoredResult, fate: str) -> StoredResult:
     """A reason may quote the conversation, so only the outcome stays."""
     old = result.verdict or Verdict(status="error")
     verdict = Verdict(
         status=old.status,
         score=old.score,
-        error=_DELETED if old.status == "error" else None,
-        notes=["The session was deleted."],
+        error=f"the session {fate}" if old.status == "error" else None,
+        notes=[f"The session {fate}."],
     )
-    return result.changed(answer=None, input=None, verdict=verdict)
+    return result.changed(answer=None, input=None, receipt=None, verdict=verdict)

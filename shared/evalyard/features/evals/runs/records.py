@@ -321,6 +321,7 @@ class StoredResult(CaseData, Record):
     verdict: Verdict | None = None
     model_usage: ModelUsage = {}
     retried_judge_usage: Usage | None = None
+    receipt: str | None = Field(None, exclude_if=operator.not_)  # For a traced session, that of its oldest span.
 
     @classmethod
     def from_format_1(cls, old: dict[str, Any]) -> dict[str, Any]:

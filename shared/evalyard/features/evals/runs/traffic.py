@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from evalyard.core.context import Context
-from evalyard.core.errors import InvalidInput, NotFound, Unchecked
+from evalyard.core.errors import InvalidInput, Unchecked
 from evalyard.core.text import counted
 from evalyard.features.evals.checks.base import Subject
 from evalyard.features.evals.runs.case_kind import CaseKind
@@ -13,8 +13,8 @@ from evalyard.features.evals.suites.cases import Case
 from evalyard.features.evals.suites.manifest import Manifest
 from evalyard.features.evals.suites.records import Traffic
 from evalyard.features.evals.traces.listing import sampled
-from evalyard.features.evals.traces.records import oldest_kept
-from evalyard.features.evals.traces.sessions import find_session
+from evalyard.features.evals.traces.records import SessionCopy, oldest_kept
+from evalyard.features.evals.traces.sessions import batches_of, read_session
 
 
 def draw_sample(ctx: Context, traffic: Traffic, named: list[str] | None) -> TrafficSample:
@@ -44,19 +44,28 @@ def origin_of_sample(sample: TrafficSample, repeats: int) -> dict[str, object]:
 
 
 class SessionCase(CaseKind):
-    """The result keeps its own copy of the conversation, which later spans do not change."""
+    """The result keeps its own copy of the conversation, which later spans do not change, until its first expires."""
 
     def gather(self) -> Subject:
         if (reply := self.result.answer) is None:
             if self.run.rescore_of:
-                if not ((source := self.rescored(self.run.rescore_of)) and source.answer):
+                if not ((source := self.rescored(self.run.rescore_of)) and source.answer and source.receipt):
                     raise Unchecked(f"{self.run.rescore_of} has no copy of this session")
+                self._expire_with(source.receipt)
                 reply, asked = source.answer, source.input
             else:
-                try:
-                    session = find_session(self.ctx, self.case.name, oldest_kept(self.ctx))
-                except NotFound:
-                    raise Unchecked("there is no such session; it may have expired or been deleted") from None
+                stored = batches_of(self.ctx, self.case.name, oldest_kept(self.ctx))
+                if (session := read_session(stored)) is None:
+                    raise Unchecked("there is no such session; it may have expired or been deleted")
+                if session.id != self.case.name:  # Deleting the session would not find a copy under another name.
+                    raise Unchecked(f"this trace is part of the session '{session.id}'; name that")
+                self._expire_with(min(batch.receipt for trace in stored for batch in trace))
                 reply, asked = session.as_reply(), session.asked_in(session.turns)
             self.save(answer=reply, input=asked, verdict=None)
         return replace(self.case.subject(reply), input=self.result.input)
+
+    def _expire_with(self, receipt: str) -> None:
+        """Before anything of the session is stored, since even an error may quote it."""
+        listed = SessionCopy(receipt=receipt, run_id=self.run.id, case=self.case.name)
+        self.ctx.records.commit(self.ctx.records.put(listed, overwrite=True))
+        self.result = self.result.changed(receipt=receipt)

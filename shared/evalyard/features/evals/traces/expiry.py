@@ -1,16 +1,13 @@
 """Deletes spans: those that have been kept for long enough, and those of one session."""
 
 import itertools
-import logging
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from evalyard.core import limits
 from evalyard.core.batches import batches
-from evalyard.core.caller import Caller
-from evalyard.core.clock import TimeLimit, id_floor, new_id
-from evalyard.core.context import Context, Services
-from evalyard.core.errors import Stopped, Unavailable
+from evalyard.core.clock import TimeLimit, new_id
+from evalyard.core.context import Context
+from evalyard.core.errors import Stopped
 from evalyard.core.store import TRANSACTION_ITEMS, Key
 from evalyard.features.evals.traces import sessions
 from evalyard.features.evals.traces.records import (
@@ -22,13 +19,9 @@ from evalyard.features.evals.traces.records import (
     TraceReceipt,
     oldest_kept,
     session_hash,
-    settings_of,
 )
 from evalyard.features.platform.jobs.lifecycle import new_job, start_job
 from evalyard.features.platform.jobs.records import Job, JobKind, Outcome, Work
-from evalyard.features.platform.orgs.records import all_orgs
-
-logger = logging.getLogger(__name__)
 
 
 def start_expiry(ctx: Context) -> None:
@@ -37,32 +30,12 @@ def start_expiry(ctx: Context) -> None:
         start_job(ctx, new_job(ctx, EXPIRY.name, new_id("job", ctx.now()), limits.JOB_SECONDS))
 
 
-def expire_overdue(services: Services) -> None:
-    """For a home that no schedule visits. It rewrites the file, so it waits until a schedule would have come.
-
-    It is no job, since a job that is running would keep the very command that set it off from exporting.
-    """
-    for org in all_orgs(services.records()):
-        caller = Caller(org=org.slug, name="schedule", role="staff", holder="automation", surface="schedule")
-        ctx = services.context(caller)
-        try:
-            overdue = id_floor("in", ctx.now() - timedelta(days=settings_of(ctx).retention_days + 1))
-            if any(receipts_before(ctx, overdue)):
-                for receipt in receipts_before(ctx, oldest_kept(ctx)):
-                    _erase(ctx, receipt)
-                ctx.records.compact()
-        except Unavailable as error:
-            logger.warning("The expired traces of %s could not be deleted. %s", org.slug, error.message)
-        except Exception:  # It is no part of the command, which must still run.
-            logger.exception("The expired traces of %s could not be deleted", org.slug)
-
-
 def _work(ctx: Context, job: Job) -> Work:
     def expire(item: int, part: int, time_limit: TimeLimit) -> Outcome:
         for receipt in receipts_before(ctx, oldest_kept(ctx)):
             if time_limit.stop.is_set() or time_limit.left() < 60:
                 raise Stopped
-            _erase(ctx, receipt)
+            erase_receipt(ctx, receipt)
         ctx.records.compact()
         return "pass"
 
@@ -88,7 +61,7 @@ def stored_under(ctx: Context, receipt: TraceReceipt) -> Iterator[tuple[Key, int
     yield receipt.store_key(), 0
 
 
-def _erase(ctx: Context, receipt: TraceReceipt) -> None:
+def erase_receipt(ctx: Context, receipt: TraceReceipt) -> None:
     keys = (key for key, _ in stored_under(ctx, receipt))
     for some in batches(keys, TRANSACTION_ITEMS):
         ctx.records.commit(*map(ctx.records.delete, some))

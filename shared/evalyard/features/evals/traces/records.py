@@ -75,6 +75,16 @@ class SessionTrace(Record):
     KEY = "session#{session_hash}", "{receipt}#{trace_id}"
 
 
+class SessionCopy(Record):
+    """Lists the results of traffic that hold sessions, in the order in which those expire."""
+
+    receipt: str
+    run_id: str
+    case: str
+
+    KEY = "session-copies", "{receipt}#{run_id}#{case}"
+
+
 class SpansThisMinute(Record):
     """How many spans the org has sent in the current minute."""
 
@@ -92,6 +102,10 @@ def settings_of(ctx: Context) -> StoredTraceSettings:
     return ctx.records.stored_or(StoredTraceSettings())
 
 
+def kept_since(ctx: Context) -> datetime:
+    return ctx.now() - timedelta(days=settings_of(ctx).retention_days)
+
+
 def oldest_kept(ctx: Context) -> str:
     """Receipts that sort before this have expired, whether or not they have been deleted yet."""
-    return id_floor("in", ctx.now() - timedelta(days=settings_of(ctx).retention_days))
+    return id_floor("in", kept_since(ctx))
