@@ -118,8 +118,8 @@ def _released(
             )
     for suite in suites_of(ctx, key) if made else ():
         # After an edit, another run of production's fills in for the cases that its frozen baseline lacks.
-        for judge in {run.judge_model for run in of_version[made[0].version, suite.slug]}:
-            measure = Measure(suite.slug, suite.scope, suite.revision, judge, suite.pass_threshold)
+        for judge, user in {(run.judge_model, run.user_model) for run in of_version[made[0].version, suite.slug]}:
+            measure = Measure(suite.slug, suite.scope, suite.revision, judge, suite.pass_threshold, user)
             if production := production_draws(ctx, key, measure):
                 yield production.run.id, _a_baseline(made[0], made[0].version, suite.slug)
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from evalyard.core.text import counted
 from evalyard.features.evals.releases.comparing import CaseRow, Comparison
+from evalyard.features.evals.runs.records import models_differ
 from evalyard.features.platform.jobs.records import Outcome
 from evalyard.formats.reports.wording import tally
 
@@ -91,4 +92,6 @@ def remarks(row: CaseRow) -> list[str]:
 
 def _scored_alike(found: Comparison) -> bool:
     before, after = found.before, found.after
-    return before.pass_threshold == after.pass_threshold and len({before.judge_model, after.judge_model} - {None}) < 2
+    return before.pass_threshold == after.pass_threshold and not (
+        models_differ(before.judge_model, after.judge_model) or models_differ(before.user_model, after.user_model)
+    )

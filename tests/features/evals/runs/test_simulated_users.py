@@ -9,7 +9,7 @@ from evalyard.core.errors import InvalidInput
 from tests.features.builders import RUBRIC, script
 from tests.support.loopback import Loopback, Response
 from tests.support.model_server import verdict
-from tests.support.releases import gate, promote
+from tests.support.releases import gate, promote, refusal
 
 ASKS_FOR_ORDER = {"replies": [{"when": "ORDER number", "say": "It is A-1042."}]}
 PLAYED = {"instructions": "Your order is A-1042. Give it only when asked."}
@@ -251,3 +251,30 @@ def test_a_failure_is_rechecked_in_new_conversations_before_it_refuses(yard, age
         agent.respond = lambda request: support(request) | {"tool_calls": []}
     assert yard.run("shop", agent_label="next").results[0].status == "fail"
     assert gate(yard).allowed == allowed
+
+
+def test_a_baseline_that_faced_another_user_is_not_compared(cli, yard, agent, model):
+    model.script = playing
+    shop = suite(agent, PLAYED)
+    first = yard.run(shop, agent_label="one")
+    promote(yard, first.agent_version)
+    later = yard.run(shop | {"judge_model": "openai/other"})
+    assert (first.user_model, later.user_model) == ("anthropic/judge", "openai/other")
+    found = cli.json("eval compare", first.id, later.id, code=3)
+    assert "played by anthropic/judge" in found["reason"]
+
+    rescored = yard.results(yard.rescore_eval_run(run_id=first.id).id)
+    assert cli("eval compare", rescored.id, later.id).code == 3
+    candidate = yard.run("shop", agent_label="two")
+    why = refusal(yard, candidate.agent_version)
+    assert ("played by anthropic/judge" in why, "eval rescore" in why) == (True, False), why
+    assert gate(yard, yard.run(shop, agent_label="two").agent_version).allowed
+
+
+def test_a_resumed_run_keeps_the_user_that_it_began_with(yard, agent, model, monkeypatch):
+    model.script = lambda call: Response({}, 400)
+    run = yard.run(suite(agent, PLAYED))
+    model.script = playing
+    monkeypatch.setattr(yard.services.models, "default_judge", "openai/other")
+    assert yard.results(yard.resume_eval_run(run_id=run.id, retry_errors=True).id).passed
+    assert {call.model for call in model.calls} == {"judge"}

@@ -15,7 +15,7 @@ from evalyard.features.evals.runs.cells import runs_of_cells
 from evalyard.features.evals.runs.index import Entry
 from evalyard.features.evals.runs.job import current
 from evalyard.features.evals.runs.reading import entries_of
-from evalyard.features.evals.runs.records import Run, StoredRun
+from evalyard.features.evals.runs.records import Run, StoredRun, models_differ
 from evalyard.features.evals.runs.spending import run_prices
 from evalyard.features.platform.jobs.records import Outcome, Status, worst
 from evalyard.stats.standings import told_from
@@ -160,6 +160,8 @@ def _standings(runs: Sequence[Run], shares: dict[str, Shares]) -> tuple[dict[str
     judges = {(run.judge_model, run.pass_threshold) for run in ranked}
     if len(judges) > 1 or any(run.scoring_difference(ranked[0].scoring) for run in ranked[1:]):
         return {}, ["The runs differ in their judge, threshold or scoring, so they are not ranked. Rescore them alike."]
+    if models_differ(*(run.user_model for run in ranked)):
+        return {}, ["Different models played the runs' users, so they are not ranked. Run them again alike."]
     if not ranked:
         return {}, []
     notes = []

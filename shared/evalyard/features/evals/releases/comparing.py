@@ -190,6 +190,7 @@ def _notes(before: Run, after: Run, matched: Sequence[Pair]) -> list[str]:
         "suites": (before.suite_slug, after.suite_slug),
         "suite revisions": (before.suite_revision, after.suite_revision),
         "judges": (before.judge_model, after.judge_model),
+        "models for their users": (before.user_model, after.user_model),
         "thresholds": (before.pass_threshold, after.pass_threshold),
         "numbers of repeats": (before.repeats, after.repeats),
     }

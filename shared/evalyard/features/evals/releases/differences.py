@@ -67,7 +67,7 @@ class Differences:
         if ours != others:
             return "the runs have different cases"
         if not Measure.of(self.run).fits(theirs):
-            return "the runs have different judges or thresholds"
+            return "the runs have different judges, thresholds or simulated users"
         return "the runs have different numbers of repeats" if self.run.repeats != theirs.repeats else None
 
     @cached_property

@@ -82,7 +82,9 @@ class Freezing:
 
     def _measure(self, ctx: Context, budget_usd: float | None) -> None:
         suite, selection = starting.select_cases(ctx, self.suite.slug, None)
-        counted = [run for run in self.counted if run.suite_revision == suite.revision and not run.scoring_is_old]
+        measure = starting.measure_of(ctx, suite, selection)
+        alike = (run for run in self.counted if run.suite_revision == suite.revision and measure.fits(run))
+        counted = [run for run in alike if not run.scoring_is_old]
         request = RunRequest(suite_slug=suite.slug, budget_usd=budget_usd, concurrency=self.counted[0].concurrency)
         run_id = starting.new_run_id(ctx)
         origin = starting.origin_of(ctx, run_id, self.version, request)

@@ -13,7 +13,7 @@ from evalyard.features.evals.releases.verdicts import next_step
 from evalyard.features.evals.runs.baselines import frozen_baseline
 from evalyard.features.evals.runs.old_verdicts import Rescoring
 from evalyard.features.evals.runs.reading import runs_of_version
-from evalyard.features.evals.runs.records import StoredRun
+from evalyard.features.evals.runs.records import StoredRun, models_differ
 from evalyard.features.evals.suites.records import StoredSuite
 
 
@@ -46,7 +46,16 @@ def way_to_settle(
     return f"{side} cannot be drawn again, so a person has to decide: `{waiving}`"
 
 
-def no_baseline(ctx: Context, suite: StoredSuite, promotion: StoredPromotion, judge: str | None) -> str:
+def no_baseline(
+    ctx: Context, suite: StoredSuite, promotion: StoredPromotion, judge: str | None, user: str | None
+) -> str:
+    if (frozen := frozen_baseline(ctx, promotion, suite.slug)) and models_differ(frozen.user_model, user):
+        callable_now = _can_be_drawn(ctx, promotion.agent_key, promotion.version)
+        return (
+            f"in production's baseline the user was played by {frozen.user_model}, and now by {user}. Make the first "
+            "the judge again, which plays a user that names no model"
+            + (f", or have a person measure production, with {_measuring(suite, promotion)}" if callable_now else "")
+        )
     judged = f", judged by {judge}," if judge else ""
     return (
         f"production (version {promotion.version}) has no baseline on revision {suite.revision}{judged} to check "

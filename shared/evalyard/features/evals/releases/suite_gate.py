@@ -51,8 +51,8 @@ def read_suite(
     ctx: Context, suite: StoredSuite, agent_key: str, version: int, promotion: StoredPromotion | None
 ) -> SuiteReading:
     run = next(_candidate_runs(ctx, suite, agent_key, version), None)
-    judge = run.judge_model if run else None
-    measure = Measure(suite.slug, suite.scope, suite.revision, judge, suite.pass_threshold)
+    judge, user = (run.judge_model, run.user_model) if run else (None, None)
+    measure = Measure(suite.slug, suite.scope, suite.revision, judge, suite.pass_threshold, user)
     production = production_draws(ctx, agent_key, measure)
     refusals = _incomplete(suite, version, run)
     shown = SuiteGate(
@@ -62,7 +62,7 @@ def read_suite(
         baseline_run=production.run.id if production else None,
     )
     if promotion and production is None:
-        refusals.append(no_baseline(ctx, suite, promotion, judge))
+        refusals.append(no_baseline(ctx, suite, promotion, judge, user))
     if run is None or run.status != "finished" or run.index is None:
         return SuiteReading(shown, refusals)
 
@@ -82,7 +82,7 @@ def read_suite(
     if rescoring.outdated:
         refusals.append(scored_differently(ctx, run, rescoring))
     elif not any(one.draws and one.draws.table.before for one in decision.pairs):
-        refusals.append(no_baseline(ctx, suite, promotion, judge))
+        refusals.append(no_baseline(ctx, suite, promotion, judge, user))
     elif new := decision.found("new"):
         way = way_to_verdicts(ctx, suite, promotion, new)
         refusals.append(f"it fails {_named(new)}, on which production has no verdict. {way}")

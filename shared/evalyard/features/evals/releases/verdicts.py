@@ -5,7 +5,7 @@ import shlex
 from evalyard.core.text import counted
 from evalyard.features.evals.releases.changes import named
 from evalyard.features.evals.releases.decision import Decision
-from evalyard.features.evals.runs.records import Run
+from evalyard.features.evals.runs.records import Run, models_differ
 from evalyard.features.platform.jobs.records import Outcome
 
 
@@ -70,8 +70,10 @@ def _why_unknown(before: Run, after: Run, decision: Decision) -> str | None:
         return "no case can be compared with the baseline"
     if decision.missing:
         return f"the run lacks {named([one.name for one in decision.missing])} of the baseline"
-    if len({before.judge_model, after.judge_model} - {None}) > 1:
+    if models_differ(before.judge_model, after.judge_model):
         return f"the baseline was judged by {before.judge_model}, and this run by {after.judge_model}"
+    if models_differ(before.user_model, after.user_model):
+        return f"the baseline's user was played by {before.user_model}, and this run's by {after.user_model}"
     if before.pass_threshold != after.pass_threshold:
         return f"the baseline's threshold was {before.pass_threshold:g}, and this run's is {after.pass_threshold:g}"
     if unsettled := decision.found("unsettled"):

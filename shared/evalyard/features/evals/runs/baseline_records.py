@@ -36,6 +36,7 @@ class StoredBaseline(Baseline, Record):
     index: str
     sources: list[str]
     judge_model: str | None
+    user_model: str | None = None
     pass_threshold: float
     scoring: Scoring = Scoring()
     why_not: str | None = None  # Why no measurement was started.
@@ -61,6 +62,7 @@ def frozen_by(ctx: Context, run: StoredRun, entries: Sequence[Entry]) -> list[Wr
         **run.model_dump(
             include={"suite_slug", "suite_revision", "suite_scope", "judge_model", "pass_threshold", "scoring", "index"}
         ),
+        user_model=run.user_model,
         agent_key=run.agent,
         version=run.agent_version,
         run_id=before.run_id if before and promoted else run.id,

@@ -14,7 +14,7 @@ from evalyard.features.evals.runs.baseline_records import StoredBaseline
 from evalyard.features.evals.runs.index import Entry
 from evalyard.features.evals.runs.old_verdicts import Part, Source, against
 from evalyard.features.evals.runs.reading import runs_of_version
-from evalyard.features.evals.runs.records import Against, Run, RunSetup, StoredRun, stored_run
+from evalyard.features.evals.runs.records import Against, Run, RunSetup, StoredRun, models_differ, stored_run
 from evalyard.features.evals.suites.records import Scope
 from evalyard.stats.release_rule import BASELINE_DRAWS
 
@@ -23,13 +23,14 @@ _RUNS_AT_EACH_END = 10
 
 
 class Measure(NamedTuple):
-    """What a baseline is wanted for. Verdicts of another judge or threshold cannot be compared."""
+    """What a baseline is wanted for. Verdicts of another judge, threshold or simulated user cannot be compared."""
 
     suite_slug: str
     suite_scope: Scope
     suite_revision: int
     judge_model: str | None
     pass_threshold: float
+    user_model: str | None
 
     @classmethod
     def of(cls, run: RunSetup) -> "Measure":
@@ -37,8 +38,9 @@ class Measure(NamedTuple):
 
     def fits(self, other: RunSetup | StoredBaseline) -> bool:
         """A run has no judge if none of its cases needs one, and those cases are scored alike under any."""
-        judges = {self.judge_model, other.judge_model} - {None}
-        return len(judges) < 2 and (other.suite_scope, other.pass_threshold) == (self.suite_scope, self.pass_threshold)
+        if models_differ(self.judge_model, other.judge_model) or models_differ(self.user_model, other.user_model):
+            return False
+        return (other.suite_scope, other.pass_threshold) == (self.suite_scope, self.pass_threshold)
 
 
 class ProductionDraws(NamedTuple):
@@ -124,7 +126,7 @@ def pooled(ctx: Context, runs: Sequence[StoredRun]) -> list[Entry]:
 
 def frozen_from(ctx: Context, runs: Sequence[StoredRun], **fields: object) -> StoredBaseline:
     run, entries = runs[0], pooled(ctx, runs)
-    shared = run.model_dump(include={"suite_slug", "suite_revision", "suite_scope", "judge_model", "pass_threshold"})
+    shared = run.model_dump(include=set(Measure._fields))
     return StoredBaseline.model_validate(
         {
             **shared,

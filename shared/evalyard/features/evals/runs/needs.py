@@ -8,16 +8,17 @@ from evalyard.features.evals.runs.records import RunSetup
 from evalyard.features.evals.runs.selection import Selection
 
 
-def default_user_model(ctx: Context, run: RunSetup, suites_judge: str | None) -> str | None:
-    """The suite's judge comes first, so that trying another judge does not change the conversations too."""
-    return suites_judge or ctx.models.default_judge or run.judge_model
+def default_user_model(ctx: Context, selection: Selection, runs_judge: str | None) -> str | None:
+    """None if no case needs one. The suite's judge comes first, so that trying another keeps the conversations."""
+    if "user:" not in selection.needs:
+        return None
+    return selection.revision.judge_model or ctx.models.default_judge or runs_judge
 
 
-def user_models(ctx: Context, run: RunSetup, selection: Selection) -> dict[str | None, str]:
+def user_models(run: RunSetup, selection: Selection) -> dict[str | None, str]:
     """The models that play the run's users, each with a case. None stands for one that is not configured."""
-    default = default_user_model(ctx, run, selection.revision.judge_model)
     needs = selection.needs.items() if run.live else ()
-    return {need.removeprefix("user:") or default: case for need, case in needs if need.startswith("user:")}
+    return {need.removeprefix("user:") or run.user_model: case for need, case in needs if need.startswith("user:")}
 
 
 def check_models(selection: Selection) -> dict[str, str]:
@@ -44,7 +45,7 @@ def require_needs_met(ctx: Context, run: RunSetup, selection: Selection, agent: 
             raise InvalidInput(
                 f"cases[{case!r}].{field}: the agent '{run.agent}' cannot take it: {why}. Add that{other}."
             )
-    for model, case in user_models(ctx, run, selection).items():
+    for model, case in user_models(run, selection).items():
         if model is None:
             raise InvalidInput(
                 f"cases[{case!r}].user: needs a model, and none is configured. Give it a `model`, set judge_model or "

@@ -141,6 +141,7 @@ class RunSetup(Model):
     selected_cases: list[str] | None = Field(description="Null when every case was run.")
     full: bool = Field(description="Every case was run, with the revision's own settings.")
     judge_model: str | None
+    user_model: str | None = Field(None, description="Played the simulated users that name no model of their own.")
     pass_threshold: float
     scoring: Scoring = Scoring()
     repeats: int
@@ -364,6 +365,11 @@ class Result(ShownDetails, Verdict, CaseData, _Which):
     flaky: bool = False
     evidence: dict[str, JsonValue] = Field({}, description="What a target found.")
     artifact: Artifact | None = None
+
+
+def models_differ(*models: str | None) -> bool:
+    """Of runs' judges, or their users' models. A run that needed none agrees with any."""
+    return len(set(models) - {None}) > 1
 
 
 def version_partition(slug: str, agent: str, version: int | None) -> str:

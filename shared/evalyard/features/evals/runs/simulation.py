@@ -12,7 +12,6 @@ from evalyard.core.replies import Ending, Reply
 from evalyard.features.evals.agents.asking import BrokenOff, Question, Thread
 from evalyard.features.evals.agents.hiding import revised
 from evalyard.features.evals.runs.case_kind import CaseKind
-from evalyard.features.evals.runs.needs import default_user_model
 from evalyard.features.evals.runs.records import Going
 from evalyard.features.evals.runs.simulated_user import Move, played_move, scripted_move
 from evalyard.features.evals.scoring.judge import SCORING_SECONDS
@@ -70,7 +69,7 @@ class Simulation:
         if user.instructions is None:
             move = scripted_move(trial.ctx, user.replies, going.so_far.output if going.so_far else "")
         else:
-            model = user.model or default_user_model(trial.ctx, trial.run, trial.settings.judge_model) or ""
+            model = user.model or trial.run.user_model or ""
             allowed = trial.time_limit.reserve(SCORING_SECONDS)
             move = played_move(trial.ctx, model, user.instructions, self._as_seen(), allowed, opens=own_turns == 0)
         # The user is asked even after the last turn, since that may be the one that met the goal.

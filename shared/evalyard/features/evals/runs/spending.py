@@ -97,7 +97,7 @@ def check_budget(ctx: Context, run: Run, agent: Definition | None) -> None:
 
 def _models_called(ctx: Context, run: Run, agent: Definition | None) -> list[str]:
     selection = Selection.of(ctx, run)
-    users = user_models(ctx, run, selection) if agent else {}
+    users = user_models(run, selection) if agent else {}
     models = (
         agent.model_called if agent else None,
         run.judge_model or _reviewer(ctx, run),

@@ -17,6 +17,7 @@ from evalyard.features.evals.runs.baselines import Measure, against_production
 from evalyard.features.evals.runs.given_baselines import against_given
 from evalyard.features.evals.runs.job import RUN, find_run
 from evalyard.features.evals.runs.measuring import as_measurement, runs_to_count
+from evalyard.features.evals.runs.needs import default_user_model
 from evalyard.features.evals.runs.records import Counts, RunPointer, StoredRun, Trigger, version_partition
 from evalyard.features.evals.runs.requests import SHA_FIELDS, GivenBaseline, RunRequest, StartOptions
 from evalyard.features.evals.runs.run_lock import take_run_lock
@@ -66,20 +67,16 @@ def _measuring(
     if version is None:
         raise InvalidInput(f"The suite '{suite.slug}' calls no agent, so it has no baseline to measure.")
     usual = measure_of(ctx, suite, selection) if not request.judge_model else None
-    measure = Measure(
-        suite.slug,
-        suite.scope,
-        suite.revision,
-        judge_model_of(ctx, suite, selection, request.judge_model),
-        request.pass_threshold or suite.pass_threshold,
-    )
+    measure = measure_of(ctx, suite, selection, request)
     freezes = ctx.caller.holder == "person" and measure == usual
     return as_measurement(ctx, suite, version, runs_to_count(ctx, measure, version), freezes=freezes)
 
 
-def measure_of(ctx: Context, suite: StoredSuite, selection: Selection) -> Measure:
-    judge = judge_model_of(ctx, suite, selection, None)
-    return Measure(suite.slug, suite.scope, suite.revision, judge, suite.pass_threshold)
+def measure_of(ctx: Context, suite: StoredSuite, selection: Selection, options: StartOptions | None = None) -> Measure:
+    options = options or StartOptions()
+    judge = judge_model_of(ctx, suite, selection, options.judge_model)
+    threshold, user = options.pass_threshold or suite.pass_threshold, default_user_model(ctx, selection, judge)
+    return Measure(suite.slug, suite.scope, suite.revision, judge, threshold, user)
 
 
 def new_run_id(ctx: Context) -> str:
@@ -190,8 +187,8 @@ def begin_run(
     job = new_job(ctx, RUN.name, run.id, options.deadline_s)
     run = run.changed(started_at=job.started_at, deadline=job.deadline)
     if not run.measuring:
-        given = against_given(ctx, run, options) if isinstance(options, GivenBaseline) else []
-        run = run.changed(against=[*against_production(ctx, run), *given])
+        given = options if isinstance(options, GivenBaseline) else GivenBaseline()
+        run = run.changed(against=[*against_production(ctx, run), *against_given(ctx, run, given)])
     lists = [
         f"runs#{suite.slug}",
         *([version_partition(suite.slug, run.agent, run.agent_version)] if run.agent else []),
@@ -219,8 +216,10 @@ def planned_run(
     usual_judge = judge_model in (None, suite.judge_model or ctx.models.default_judge)
     usual_settings = (threshold, repeats) == (suite.pass_threshold, suite.repeats)
     full = whole and usual_judge and usual_settings and "measuring" not in origin
+    # The cells that follow this one take its settings, and they may be live where it is not.
+    user_model = default_user_model(ctx, selection, judge_model) if origin["live"] or "cell" in origin else None
     return StoredRun(
-        **{"full": full} | origin,
+        **{"full": full, "user_model": user_model} | origin,
         suite_slug=suite.slug,
         suite_revision=suite.revision,
         suite_scope=suite.scope,

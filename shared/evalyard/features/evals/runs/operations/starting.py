@@ -47,6 +47,7 @@ def _rescore(ctx: Context, request: RescoreRequest) -> StoredRun:
         **source.model_dump(include={"agent", "agent_version", "agent_label", "repeats", "superseded", *SHA_FIELDS}),
         "id": starting.new_run_id(ctx),
         "live": False,
+        "user_model": source.user_model,
         "vouched": ctx.caller.holder == "person",
         "runner": f"stored outputs of {source.id}",
         "rescore_of": source.id,
