@@ -1,5 +1,6 @@
 """Writes the generated files of docs/. `make docs` runs it, and tests fail when they are stale."""
 
+import re
 from pathlib import Path
 
 from evalyard.catalog import all_operations
@@ -12,10 +13,10 @@ _HEAD = """\
 # Operations
 
 Each operation is a [REST](rest.md) route and, unless it shows a dash, an [MCP](../guides/mcp.md) tool.
-`/openapi.json` has every field. `make docs` writes this page from the catalog.
+Those marked **Staff** need a staff key. `/openapi.json` has every field and caveat, and `make docs` writes this page.
 
-| Route | MCP tool | Role | What it does |
-|---|---|---|---|
+| Route | MCP tool | What it does |
+|---|---|---|
 """
 
 
@@ -23,8 +24,10 @@ def reference() -> str:
     rows = []
     for one in all_operations():
         tool = f"`evalyard_{one.name}`" if one.tool else "—"
-        summary = " ".join(one.description.split("\n\n")[0].split())
-        rows.append(f"| `{one.method} {one.path}` | {tool} | {one.role} | {summary} |\n")
+        purpose, *more = re.split(r"(?<=\.) ", " ".join(one.description.split("\n\n")[0].split()))
+        summary = " ".join([purpose, *(sentence for sentence in more if "person" in sentence)])
+        summary += " **Staff.**" if one.role == "staff" else ""
+        rows.append(f"| `{one.method} {one.path}` | {tool} | {summary} |\n")
     return _HEAD + "".join(rows)
 
 
