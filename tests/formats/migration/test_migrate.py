@@ -184,8 +184,10 @@ def test_everything_lost_is_listed_at_once_and_nothing_that_lost_a_part_can_pass
 )
 def test_a_suite_that_lost_a_provider_or_a_prompt_cannot_pass(cli, model, config, place):
     model.script = lambda call: "Oslo"
-    migrated(cli, 3, tests=[one("whole", {"type": "contains", "value": "Oslo"})], **config)
-    assert statuses(cli, 3) == {"whole": "pass", f"not migrated: {place}": "error"}
+    made, _ = migrated(cli, 3, tests=[one("whole", {"type": "contains", "value": "Oslo"})], **config)
+    found = results(cli, 3)
+    assert found["whole"]["status"] == "pass"
+    assert made["lost"][0]["text"] in found[f"not migrated: {place}"]["error"]
 
 
 def test_only_a_tests_own_option_disables_assertions_and_only_those_of_the_default_test(cli):

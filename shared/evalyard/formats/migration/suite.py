@@ -68,8 +68,9 @@ def migrate(source: Path, to: Path) -> Migration:
         raise InvalidInput("\n".join(f"{source}: {line}" for line in [*lines, *findings.lines("lost")]))
     cases = named([row for row, _ in made], [case for _, case in made])
     # Or the suite could pass without the tests, providers and prompts that it lacks.
+    asked = {"vars": dict.fromkeys(sorted(cells.filled), "none")} if cells.filled else {"input": ""}
     cases += [
-        {"name": f"not migrated: {place}", "input": "", "evaluators": [{"type": "unchecked", "reason": why[0]}]}
+        {"name": f"not migrated: {place}", **asked, "evaluators": [{"type": "unchecked", "reason": why[0]}]}
         for place, why in findings.dropped.items()
     ]
     unchecked = sum(any(one["type"] == "unchecked" for one in case.get("evaluators", ())) for case in cases)
