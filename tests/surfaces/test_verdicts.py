@@ -59,7 +59,7 @@ def test_noise_is_called_noise(cli, yard, agent, page):
         assert text.count("5 of 5 before, 1 of 2 now") == text.count("could be missed") == 1
     assert "FAILED" not in ran.out
     assert "notice stack tight good" in page("/compare")
-    assert "12 to tell a regression from noise" in page(f"/runs/{yard.list_eval_runs().runs[0].id}")
+    assert "12, to tell a regression from noise" in page(f"/runs/{yard.list_eval_runs().runs[0].id}")
 
 
 def test_a_broken_case_is_named_with_its_record_beside_the_noise(cli, yard, agent, page):

@@ -1,6 +1,5 @@
 """Measuring a baseline is a job like any run: it survives a kill, obeys a budget, and can call attached code."""
 
-import subprocess
 import threading
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 from tests.features.builders import PATIENCE, RUBRIC
 from tests.support.attached import calls, python_suite
 from tests.support.cli import start, until, write_suite
+from tests.support.git import commit_all, git
 from tests.support.seeded_agent import SURE, varying
 from tests.support.server import served
 
@@ -78,19 +78,13 @@ def test_a_measurement_that_its_budget_stopped_exports_nothing_until_it_is_resum
     assert {row["before_repeats"] for row in check["cases"]} == {"ppppp"}
 
 
-def git(*arguments):
-    identity = ["-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "commit.gpgsign=false"]
-    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout.strip()
-
-
 @pytest.fixture(params=["embedded", "attached"])
 def checkout(request, yard, cli, monkeypatch, tmp_path):
     """A Python agent in a git repository, which is the current folder. Gives its commit's label."""
     (tmp_path / "repository").mkdir()
     monkeypatch.chdir("repository")
     python_suite("a", "b")
-    for arguments in (["init"], ["add", "."], ["commit", "-m", "First"]):
-        git(*arguments)
+    commit_all()
     label = f"git-{git('rev-parse', '--short=12', 'HEAD')}"
     if request.param == "embedded":
         yield label

@@ -11,8 +11,6 @@ from tests.support.releases import gate, promote, run, ship, too_few_draws
 from tests.support.server import served
 from tests.support.visitor import Visitor
 
-expect.set_options(timeout=30_000)
-
 FIRST, SECOND = "/agents/bot/versions/1", "/agents/bot/versions/2"
 
 

@@ -15,8 +15,6 @@ from tests.support.browser import serious_findings, sign_in
 from tests.support.cli import until
 from tests.support.model_server import verdict
 
-expect.set_options(timeout=30_000)
-
 MARKUP = "<img src=x>"
 
 

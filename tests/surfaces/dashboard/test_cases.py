@@ -10,8 +10,6 @@ from tests.support.browser import serious_findings, sign_in
 from tests.support.visitor import Visitor
 from tests.support.yard import recorded_suite
 
-expect.set_options(timeout=30_000)
-
 ODD_NAME = "why/not? <b>#1</b>"
 
 

@@ -7,8 +7,6 @@ from tests.support.browser import serious_findings, sign_in
 from tests.support.feed import raised
 from tests.support.tournaments import experiment
 
-expect.set_options(timeout=30_000)
-
 MARKUP = "<img src=x>"
 
 

@@ -7,8 +7,6 @@ from tests.support.pages import FORM, HEAD, HERO, scripted
 from tests.support.server import Http
 from tests.support.yard import built_suite
 
-expect.set_options(timeout=30_000)
-
 MARKUP = "<img src=x>"
 
 

@@ -11,8 +11,6 @@ from tests.support.browser import serious_findings, sign_in
 from tests.support.loopback import Loopback
 from tests.support.yard import recorded_suite
 
-expect.set_options(timeout=30_000)
-
 MARKUP = "no <script>document.title = 'ran'</script><img src=x> {{ 7 * 7 }}"
 ODD_NAME = "refunds/why? #1 & <b>more</b>"
 

@@ -8,8 +8,6 @@ from tests.support.browser import serious_findings, sign_in
 from tests.support.labels import draw, judged_run, rescore, truth
 from tests.support.yard import recorded_suite
 
-expect.set_options(timeout=30_000)
-
 FORM_ID = r'name="once" value="\w+"'
 
 

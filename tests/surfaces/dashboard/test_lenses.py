@@ -52,10 +52,10 @@ def test_a_refused_form_keeps_what_was_typed(yard, url, key, tab):
     tab.get_by_label("Slug").fill("renters")
     tab.get_by_label("Role").select_option("panel")
     tab.get_by_label("Rubric").fill("Books a tour.")
-    tab.get_by_role("button", name="Save and back-test").click()
+    tab.get_by_role("button", name="Save").click()
     assert "needs at least one" in tab.get_by_role("alert").inner_text()
     tab.get_by_label("Personas").fill("Renter | 3 | Moving soon")
-    tab.get_by_role("button", name="Save and back-test").click()
+    tab.get_by_role("button", name="Save").click()
     tab.get_by_role("link", name="Edit renters").click()
     assert tab.get_by_label("Personas").input_value() == "Renter | 3 | Moving soon"
     tab.get_by_role("button", name="Remove this lens").click()

@@ -15,11 +15,10 @@ from evalyard.features.platform.orgs.submissions import LIFETIME, FormReceipt
 from evalyard.surfaces.rest.api import build_api
 from tests.features.builders import RUBRIC
 from tests.support.erasure import PERSON, holders
+from tests.support.model_server import verdict
 from tests.support.server import served
 from tests.support.visitor import Visitor
 from tests.support.yard import OWNER, recorded_suite
-
-expect.set_options(timeout=30_000)
 
 CLICK_TWICE = "button => { button.click(); setTimeout(() => button.click(), 100) }"
 
@@ -72,9 +71,19 @@ def test_double_clicks_under_latency_act_once_and_report_what_happened(tab, yard
         assert yard.services.workflows.wait(60)
         assert len(yard.list_eval_runs().runs) == 2
 
+        yard.request_promotion(agent_key="bot", version=1)
         tab.goto(f"{url}/agents/bot/versions/1")
-        double_click("Approve", "Production's baselines")
+        double_click("Decline", "Declined")
+        tab.goto(f"{url}/agents/bot/versions/1")
+        double_click("Approve despite the decline", "Production's baselines")
         assert len(yard.list_promotions(agent_key="bot").promotions) == 1
+
+        model.script = lambda call: "No verdict."
+        errored = yard.run(recorded_suite({"c": "yes"}, "other", "clerk", defaults={"rubric": RUBRIC}))
+        model.script, before = lambda call: verdict(call, 5), len(model.calls)
+        tab.goto(f"{url}/runs/{errored.id}")
+        double_click("Retry errors", "100%")
+        assert len(model.calls) - before == 1
         double_click("Sign out", "API key")
     assert len(posts) > len(set(posts)), "No second click reached the server."
 

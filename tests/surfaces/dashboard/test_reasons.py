@@ -1,87 +1,81 @@
-"""Every verdict shows its reason, and a form does not offer what will be refused."""
+"""Every verdict shows its reason."""
 
-import html
-import re
+import json
 
-import pytest
+from playwright.sync_api import expect
 
-from evalyard.surfaces.dashboard.formats import FILTERS
-from tests.features.builders import by_hand
-from tests.support.erasure import post_lead
-from tests.support.model_server import verdict
-from tests.support.tournaments import experiment, offers, prefers
-from tests.support.visitor import Visitor
+from tests.features.builders import script
+from tests.support.browser import sign_in
+from tests.support.fleet import HEALTHY, SUITE, site
+from tests.support.lenses import page_experiment
+from tests.support.tournaments import experiment, offers, prefers, shown
 from tests.support.yard import recorded_suite
 
-LOW = {
-    "type": "script",
-    "name": "Tone",
-    "script": "function evaluate() { return {passed: true, score: 2, reasoning: 'Too curt'} }",
-}
+LOW = script("return {passed: true, score: 2, reasoning: 'Too curt'}") | {"name": "Tone"}
+SHORT = {"type": "contains", "name": "Agrees", "value": "YES", "ignore_case": True}
 
 
-@pytest.fixture
-def read(url, key):
-    visitor = Visitor(url, key)
-    return lambda path: " ".join(html.unescape(re.sub(r"<[^>]*>", " ", visitor.text(path))).split())
+def test_a_check_that_passed_with_a_low_score_shows_as_failed_and_named_checks_show_what_they_are(yard, show):
+    run = yard.run(recorded_suite({"a": "yes"}, defaults={"evaluators": [LOW, SHORT]}))
+    tone = show(f"/runs/{run.id}?case=a").get_by_role("listitem").filter(has_text="Tone")
+    expect(tone).to_have_text(
+        "Fail Tone Script It scored 2 of 5, which is under the threshold. Too curt", use_inner_text=True
+    )
+    cases = show("/suites/support/cases")
+    cases.locator("summary").click()
+    for said in ("Check: Tone (script)", "Check: Agrees (contains)", "ignore_case: true"):
+        expect(cases.get_by_text(said)).to_be_visible()
 
 
-def test_a_check_that_passed_with_a_low_score_shows_as_failed_and_is_found_by_its_reason(yard, read):
-    run = yard.run(recorded_suite({"a": "yes"}, defaults={"evaluators": [LOW]}))
-    page = read(f"/runs/{run.id}")
-    assert "Fail Tone Script It scored 2 of 5, which is under the threshold." in page
-    assert page.index("Label blind") < page.index("Results")
-    found = read(f"/runs/{run.id}?search=too%09curt+")
-    assert ("Too curt" in found, "All Failed Errored" in found) == (True, True)
-    assert "Check: Tone (script)" in read("/suites/support/cases")
+def test_blind_labelling_is_reached_before_any_verdict_of_a_case(yard, tab, show):
+    show(f"/runs/{yard.run(recorded_suite({'a': 'no'})).id}")
+    tab.get_by_role("link", name="Skip to content").focus()
+    for pressed in ("Enter", "Tab", "Tab"):
+        tab.keyboard.press(pressed)
+    expect(tab.get_by_role("link", name="Label blind")).to_be_focused()
 
 
-def test_a_ranking_says_that_nobody_won_by_which_criteria_and_what_was_replaced(model, yard, read):
+def test_a_fleet_page_shows_both_the_check_that_failed_and_the_one_that_could_not_be_made(yard, model, url, tab):
+    model.script = lambda call: "No score."
+    with site({"/wide": HEALTHY + '<div style="width:600px">Plans</div>'}) as server:
+        yard.register_fleet_page(url=f"{server.url}/wide")
+        run = yard.run(SUITE)
+    sign_in(tab, f"{url}/runs/{run.id}?search=%2Fwide", yard.create_key(name="s", staff=True).key)
+    tab.locator(".fold > summary").click()
+    for said in (
+        "Fail overflow on mobile The page is 608 px wide",
+        "Error visual_score anthropic/judge gave no valid verdict",
+        "0 passed, 1 failed, 0 unchecked",
+        "0 of 1 pages passed, 1 failed and 0 could not be checked.",
+        "Its score reaches the threshold, but every page or widget must pass.",
+    ):
+        expect(tab.get_by_text(said)).to_be_visible()
+
+
+def test_a_ranking_says_that_nobody_won_by_which_criteria_and_what_failed_or_was_replaced(model, yard, show):
+    experiment(yard, offers(3))
     model.script = lambda call: prefers("tie")
-    experiment(yard, offers(2))
-    for criteria in ("Cheapest", "Clearest"):
-        yard.run_pairwise_tournament(slug="hero", criteria=criteria)
-    page = read("/experiments/show?slug=hero")
-    assert all(
-        said in page for said in ("had no winner", "Criteria: Clearest", "A later tournament replaced", "tied with")
-    )
+    yard.run_pairwise_tournament(slug="hero", criteria="Cheapest")
+    model.script = lambda call: prefers("tie") if "Save 1 pounds" in shown(call) else "No verdict."
+    yard.run_pairwise_tournament(slug="hero", criteria="Clearest")
+    page = show("/experiments/show?slug=hero")
+    for said in ("had no winner", "Criteria: Clearest", "A later tournament replaced"):
+        expect(page.get_by_text(said)).to_be_visible()
+    page.get_by_text("failed, and did not count").click()
+    expect(page.get_by_role("listitem").filter(has_text="against").first).to_contain_text("v3")
+    page.get_by_text("Each comparison, with its reasoning").click()
+    expect(page.get_by_text("Scripted.").first).to_be_visible()
 
 
-def test_a_choice_among_too_many_and_an_audit_with_no_judge_are_not_offered(model, yard, read):
-    experiment(yard, offers(25))
-    assert "It takes 2 to 20 active variants" in read("/experiments/show?slug=hero")
-    model.script = lambda call: verdict(call, 5)
-    yard.set_model_provider(name="gone", url=f"{model.url}/v1")
-    run = yard.run(recorded_suite({"a": "yes"}, judge_model="gone/judge", defaults={"rubric": ["Agrees"]}))
-    assert "needs the run's judge" not in read(f"/runs/{run.id}")
-    yard.delete_model_provider(name="gone")
-    assert "needs the run's judge" in read(f"/runs/{run.id}")
-
-
-def test_a_resumed_run_still_counts_what_was_done(yard, read):
-    suite = recorded_suite({"a": "yes", "b": "no", "c": ""})
-    del suite["agent"]["outputs"]["c"]
-    run = yard.run(suite)
-    by_hand(yard).resume_eval_run(run_id=run.id, retry_errors=True)
-    assert by_hand(yard).wait_for_eval_run(run_id=run.id, seconds=0).counts.model_dump() == {
-        "total": 3,
-        "passed": 1,
-        "failed": 1,
-        "errored": 0,
-    }
-
-
-def test_the_navigation_is_grouped_and_a_chat_with_no_model_takes_no_room(url, key, read):
-    assert (
-        "May it ship? Suites Runs Compare Agents Does it work? Sessions Pages Can the judges be believed? Judges"
-        in read("/")
-    )
-    assert "<aside" not in Visitor(url, key).text("/")
-
-
-def test_values_are_shown_whole(yard, read):
-    assert [FILTERS["exact"](one) for one in (1234567.0, 0.5)] == ["1,234,567", "0.5"]
-    assert [FILTERS["label"](one) for one in ("longer-than-twelve", "a" * 40)] == ["longer-than-twelve", "a" * 12]
-    page = yard.deploy_page(html="<p>Hi</p>")
-    post_lead(yard, page.id, rooms=["one", "two"], consent=True)
-    assert "rooms one, two consent Yes" in read(f"/pages/{page.id}")
+def test_a_back_test_gives_its_unit_each_personas_reason_and_its_links_and_can_be_found_again(yard, model, show):
+    model.script = lambda call: json.dumps({"p1": {"explanation": "The rent is clear.", "converts": "likely"}})
+    pages = page_experiment(yard, a="<p>£900</p>")
+    renter = {"name": "Renter", "weight": 1, "description": "Moving soon"}
+    yard.save_lens(slug="renters", role="panel", rubric="Books a tour.", personas=[renter])
+    assert yard.services.workflows.wait(120)
+    page = show("/lenses")
+    page.get_by_role("link", name="Last back-test of renters").click()
+    row = page.locator("tbody tr")
+    expect(row).to_contain_text("Renter (likely): The rent is clear.")
+    expect(row).to_contain_text("higher is better", ignore_case=True)
+    expect(row.get_by_role("link")).to_have_text(["hero", yard.get_page(page_id=pages["a"]).name])

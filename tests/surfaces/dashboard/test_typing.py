@@ -2,6 +2,7 @@
 
 import html
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
@@ -15,8 +16,6 @@ from tests.support.loopback import Loopback
 from tests.support.visitor import Visitor
 from tests.support.yard import recorded_suite
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.mark.slow
 def test_an_edit_survives_a_reload_and_does_not_silently_undo_a_colleagues(tab, yard, url, key):
@@ -27,11 +26,11 @@ def test_an_edit_survives_a_reload_and_does_not_silently_undo_a_colleagues(tab, 
     yard.save_lens(slug="fees", role="defect", rubric="Theirs.")
     tab.reload()
     expect(rubric).to_have_value("Mine.")
-    tab.get_by_role("button", name="Save and back-test").click()
+    tab.get_by_role("button", name="Save", exact=True).click()
     expect(tab.get_by_role("group", name="What is saved now")).to_contain_text("Theirs.")
     expect(rubric).to_have_value("Mine.")
     assert (yard.get_lens(judge_slug="fees").rubric, serious_findings(tab)) == ("Theirs.", [])
-    tab.get_by_role("button", name="Save and back-test").click()
+    tab.get_by_role("button", name="Save", exact=True).click()
     tab.get_by_text("Saved.").wait_for()
     assert yard.get_lens(judge_slug="fees").rubric == "Mine."
 
@@ -105,6 +104,18 @@ def test_settings_show_a_colleagues_change_beside_what_was_typed(url, key, page,
     refused = person.submit(path, seen=seen, **mine)
     assert refused.status == 409
     assert all(value in refused.data.decode() for value in (*theirs.values(), *mine.values()))
+
+
+def test_of_people_who_save_at_the_same_moment_all_but_one_are_told(yard, url, key):
+    yard.save_lens(slug="fees", role="defect", rubric="First.")
+    person = Visitor(url, key)
+    lens = {"editing": "fees", "slug": "fees", "role": "defect", "artifact_kind": "landing_page"}
+    lens["seen"] = person.field("/lenses/write?slug=fees", "seen")
+    forms = [person.form(**lens, rubric=f"Edit {number}.") for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        statuses = list(pool.map(lambda form: person.send("/lenses/write", form).status, forms))
+    assert sorted(statuses) == [303] + [409] * 7
+    assert yard.get_lens(judge_slug="fees").rubric == forms[statuses.index(303)]["rubric"]
 
 
 def test_an_error_page_leads_back_to_the_form(url, key):

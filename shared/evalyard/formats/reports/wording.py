@@ -53,7 +53,7 @@ def further_totals(run: Run) -> list[tuple[str, str]]:
         totals.append(("Critical", f"{counted(run.critical_failures, 'critical case')} failed"))
     if run.extra_draws:
         purpose = "to measure the baseline" if run.measurement else "to tell a regression from noise"
-        totals.append(("Extra draws", f"{run.extra_draws:,} {purpose}; they count only in the cost"))
+        totals.append(("Extra draws", f"{run.extra_draws:,}, {purpose}; they count only in the cost"))
     if chances := run.pass_hat_k:
         listed = (f"k={k} {chance:.1%}" for k, chance in enumerate(chances, 1) if k <= 5 or k == len(chances))
         totals.append(("Pass^k", f"{', '.join(listed)} (the chance that k repeats of a case all pass)"))

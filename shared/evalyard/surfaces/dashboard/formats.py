@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evalyard.core.text import counted
+from evalyard.formats.cases.suite_export import as_yaml
 from evalyard.formats.reports.wording import planned
 
 DASH = "\N{EM DASH}"
@@ -43,6 +44,12 @@ def _duration(ms: float) -> str:
     return f"{ms / 1_000:.1f} s" if ms < 120_000 else f"{ms / 60_000:,.0f} min"
 
 
+def _options(fields: dict[str, object]) -> str:
+    """A check's fields as its file has them, but for a text that is shown by itself."""
+    rest = {name: one for name, one in fields.items() if not (name in ("value", "script") and isinstance(one, str))}
+    return as_yaml(rest).strip() if rest else ""
+
+
 def _or_dash(show: Callable[..., str]) -> Callable[..., str]:
     return lambda value, *options: DASH if value is None or value == "" else show(value, *options)
 
@@ -63,4 +70,4 @@ _SHOWN: dict[str, Callable[..., str]] = {
     "duration": _duration,
     "words": lambda name: _WORDS.get(name) or name.replace("_", " ").capitalize(),
 }
-FILTERS: dict[str, Any] = {name: _or_dash(show) for name, show in _SHOWN.items()}
+FILTERS: dict[str, Any] = {name: _or_dash(show) for name, show in _SHOWN.items()} | {"options": _options}

@@ -13,6 +13,7 @@ from evalyard.features.platform.orgs.sessions import find_session
 from evalyard.surfaces.dashboard import guards, pages
 from evalyard.surfaces.dashboard.once import once
 from evalyard.surfaces.dashboard.page import Page, Reply, Visit, redirect
+from evalyard.surfaces.dashboard.turns import in_turn
 from evalyard.surfaces.rest.replies import as_refusal
 from evalyard.surfaces.rest.resolver import Resolver
 
@@ -69,7 +70,8 @@ def _admit(visit: Visit, page: Page) -> Reply | None:
 
 def _act(visit: Visit, page: Page, path: dict[str, str]) -> Reply:
     try:
-        return page.function(visit, **path)
+        with in_turn(visit):
+            return page.function(visit, **path)
     except Exception as error:
         return _error_page(visit, error)
 

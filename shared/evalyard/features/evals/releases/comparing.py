@@ -117,7 +117,7 @@ def comparison(
         p_value=p_value,
         significant=p_value < SIGNIFICANCE,
         score_difference=statistics.fmean(differences) if differences else None,
-        score_difference_interval=mean_interval(differences),
+        score_difference_interval=_possible(mean_interval(differences)),
         smaller_drops=smaller[-1],
         smaller_gains=smaller[1],
         flaky=sum(map(_flaky, matched)),
@@ -180,6 +180,11 @@ def _flaky(one: Pair) -> bool:
     return any(entry and entry.flaky for entry in (one.before, one.after))
 
 
+def _possible(interval: tuple[float, float] | None) -> tuple[float, float] | None:
+    """With few cases, a t interval reaches past what scores of 0 to 5 can differ by."""
+    return interval and (max(interval[0], -5.0), min(interval[1], 5.0))
+
+
 def _score(entry: Entry | None) -> float:
     return entry.score or 0 if entry else 0
 
@@ -198,7 +203,7 @@ def _notes(before: Run, after: Run, matched: Sequence[Pair]) -> list[str]:
     if before.traffic or after.traffic:
         notes.append("Traffic is compared session by session. For its rate over time, see `evalyard eval trend`.")
     elif (before.agent, before.agent_version) == (after.agent, after.agent_version):
-        notes.append("Both runs are of the same version of the agent.")
+        notes.append("Both runs have the same version number. If the code changed, tell them apart with --agent-label.")
     notes += [f"{run.id} was abandoned." for run in (before, after) if run.status == "abandoned"]
     notes += [
         f"{run.id} called an address that a newer version had taken." for run in (before, after) if run.superseded

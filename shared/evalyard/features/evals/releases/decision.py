@@ -91,8 +91,7 @@ class Decision:
         if self.ruling.fell:
             lines.append(f"The pass rate fell {self.fall}, which is more than noise (p = {self.ruling.fall_p:.2g}).")
         elif unseen and self.ruling.outcome != "refused":
-            points = counted(max(1, round(unseen * 100)), "point")
-            lines.append(f"The pass rate went {self.fall}. A broad fall of under about {points} could be missed.")
+            lines.append(f"The pass rate went {self.fall}. {_unseen(unseen, self.pass_rates[0])}")
         return Explained(
             explanation=cases + lines,
             overall=lines,
@@ -132,6 +131,12 @@ def decide(
     gone = (Pair(one.name, one, None, why_unknown="only one of the runs has this case") for one in before.values())
     pairs = [_scored_differently(one) if one.name in rescoring.outdated else one for one in pairs]
     return Decision([*pairs, *gone], ruling, rescoring)
+
+
+def _unseen(fall: float, before: float) -> str:
+    if round(fall, 2) >= round(before, 2):
+        return "The suite is too small to show a broad fall, so one could be missed unless a case keeps failing."
+    return f"A broad fall of under about {counted(max(1, round(fall * 100)), 'point')} could be missed."
 
 
 def _scored_differently(one: Pair) -> Pair:

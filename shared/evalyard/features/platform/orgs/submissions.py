@@ -61,18 +61,23 @@ class Submission:
             return None
         return cls(installation, parts["shown"] + digest("id", path, body), bytes.fromhex(digest("key", path, body)))
 
+    @classmethod
+    def of_any_edit(cls, installation: Records, *edited: str) -> "Submission":
+        """Stands for every form that replaces one stored thing. It is only ever claimed and released."""
+        return cls(installation, "0" * 10 + digest("edit", *edited), b"")
+
     def receipt(self, now: datetime) -> FormReceipt | None:
         found = self.installation.find(FormReceipt, id=self.id)
         return found if found and now < found.expires_at else None
 
-    def claim(self, now: datetime) -> FormReceipt | None:
+    def claim(self, now: datetime, lifetime: timedelta = LIFETIME) -> FormReceipt | None:
         """None if another request has claimed it."""
         self._sweep(now)
         found = self.installation.stored_or(FormReceipt(id=self.id, expires_at=now))
         if now < found.expires_at:
             return None
         try:
-            return self.installation.save(found.changed(expires_at=now + LIFETIME, outcome=None))
+            return self.installation.save(found.changed(expires_at=now + lifetime, outcome=None))
         except Stale:
             return None
 

@@ -1,14 +1,17 @@
 """A run's audit: its section of the run's page, and the page that says what one will cost."""
 
 import contextlib
+from functools import partial
 
-from evalyard.core.errors import Conflict, InvalidInput, NotFound, StillWorking
+from evalyard.core.errors import Conflict, NotFound, StillWorking
 from evalyard.features.evals.audits.operations import audit_eval_run, cancel_eval_audit, get_eval_audit, plan_eval_audit
 from evalyard.features.evals.audits.planning import AuditPlan
 from evalyard.features.evals.audits.records import Audit
-from evalyard.features.evals.runs.records import Run
+from evalyard.features.evals.runs.readiness import require_its_checks
+from evalyard.features.evals.runs.records import StoredRun
 from evalyard.features.platform.jobs.lifecycle import find_job
 from evalyard.features.platform.jobs.operations import wait_for_job
+from evalyard.surfaces.dashboard.offers import why_not
 from evalyard.surfaces.dashboard.page import Reply, Visit, page, redirect
 
 
@@ -22,15 +25,12 @@ def latest_audit(visit: Visit, run_id: str) -> Audit | None:
     return audit
 
 
-def why_no_audit(visit: Visit, run: Run) -> str | None:
+def why_no_audit(visit: Visit, run: StoredRun) -> str | None:
     if run.traffic:
         return "It has no cases to audit."
-    try:
-        if run.judge_model:
-            visit.ctx.models.endpoint(run.judge_model)
-    except InvalidInput as error:
-        return f"It needs the run's judge. {error.message}"
-    return None
+    if run.judge_model and (why := why_not(partial(visit.ctx.models.endpoint, run.judge_model))):
+        return f"It needs the run's judge. {why}"
+    return why_not(lambda: require_its_checks(visit.ctx, run))
 
 
 @page("POST /runs/<run_id>/audit/plan")

@@ -1,8 +1,10 @@
 """Adding a case, editing one, and making one from a result. A name may be any text, so it is never in a path."""
 
 from collections.abc import Mapping
+from itertools import count
 
 from evalyard.core.errors import Conflict, Forbidden, InvalidInput, NotFound, TooLarge
+from evalyard.features.evals.checks.kinds import functions_of
 from evalyard.features.evals.runs.operations.reading import get_eval_run
 from evalyard.features.evals.runs.records import stored_run
 from evalyard.features.evals.runs.selection import Selection
@@ -47,7 +49,10 @@ def save(visit: Visit, slug: str) -> Reply:
 @page("GET /runs/<run_id>/case")
 def draft_from_result(visit: Visit, run_id: str) -> Reply:
     case = _as_it_ran(visit, run_id, visit.query)
-    return _from_result(visit, 200, run_id, visit.query, typed_from(case) | {"name": f"{case.name[:190]}-2"})
+    homes = [find_suite(visit.ctx, slug) for slug in _homes_for(visit, run_id, case)]
+    taken = {slot.name for store, suite in homes for slot in store.manifest(suite).slots()}
+    name = next(free for number in count(2) if (free := f"{case.name[:190]}-{number}") not in taken)
+    return _from_result(visit, 200, run_id, visit.query, typed_from(case) | {"name": name})
 
 
 @page("POST /runs/<run_id>/case")
@@ -89,6 +94,17 @@ def _as_it_ran(visit: Visit, run_id: str, which: Mapping[str, str]) -> Case:
     return read_case(selection.store.records, selection.slots[0])
 
 
+def _homes_for(visit: Visit, run_id: str, case: Case) -> list[str]:
+    """The suites that could take the case. A Python check is registered for its own suite alone."""
+    run, staff = stored_run(visit.ctx, run_id), visit.ctx.caller.role == "staff"
+    return [
+        one.slug
+        for one in visible_suites(visit.ctx)
+        if one.agent and one.evaluate_artifact == run.builds_pages and (staff or one.scope == "org")
+        if one.slug == run.suite_slug or not functions_of(case.evaluators)
+    ]
+
+
 def _output(visit: Visit, run_id: str, which: Mapping[str, str]) -> str | None:
     results = visit.call(get_eval_run, run_id=run_id, case=which.get("case"), limit=100).results
     return next((one.output for one in results if str(one.repeat) == which.get("repeat", "0")), None)
@@ -102,14 +118,13 @@ def _from_result(
     typed: Mapping[str, str],
     refusal: str | None = None,
 ) -> Reply:
-    staff = visit.ctx.caller.role == "staff"
     return visit.render(
         "result_case.html",
         status,
         run=stored_run(visit.ctx, run_id),
         which=which,
         output=_output(visit, run_id, which),
-        suites=[one.slug for one in visible_suites(visit.ctx) if (staff or one.scope == "org") and not one.traffic],
+        suites=_homes_for(visit, run_id, _as_it_ran(visit, run_id, which)),
         typed=typed,
         refusal=refusal,
     )

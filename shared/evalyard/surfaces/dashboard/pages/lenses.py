@@ -14,12 +14,13 @@ from evalyard.features.judging.screening.operations.backtesting import BACKTEST,
 from evalyard.features.platform.jobs.lifecycle import find_job
 from evalyard.features.platform.jobs.operations import wait_for_job
 from evalyard.features.platform.jobs.records import JobKind
-from evalyard.surfaces.dashboard.page import Reply, Visit, page, redirect
+from evalyard.surfaces.dashboard.offers import why_no_lens_model
+from evalyard.surfaces.dashboard.page import JUDGES, Nav, Reply, Visit, page, redirect
 
 _PERSONA = "name | weight | description"
 
 
-@page("GET /lenses")
+@page("GET /lenses", nav=Nav(67, "Lenses", JUDGES))
 def lenses(visit: Visit) -> Reply:
     return _list(visit, 200, _principles(visit))
 
@@ -62,6 +63,8 @@ def draft(visit: Visit) -> Reply:
     """Fills in what is still blank. A slow draft goes on as a job, whose id the editor's button posts back."""
     form, job_id = visit.form, visit.form.get("job_id")
     wanted = {name: form.get(name) for name in ("description", "slug", "artifact_kind")}
+    if not (job_id or form.get("description", "").strip()):
+        return _editor(visit, 400, form, refusal="Describe what the lens should catch, and a model will draft it.")
     try:
         drafted = _result(visit, DRAFT, job_id, Definition) if job_id else visit.call(draft_lens, **wanted)
     except StillWorking as working:
@@ -111,12 +114,13 @@ def _result(visit: Visit, kind: JobKind, job_id: str, output: type[Out]) -> Out 
 
 def _list(visit: Visit, status: int, form: Mapping[str, str], refusal: str | None = None) -> Reply:
     found = visit.call(operations.list_lenses).lenses
-    return visit.render("lenses.html", status, lenses=found, form=form, stored=_principles(visit), refusal=refusal)
+    shown = {"lenses": found, "stored": _principles(visit), "no_model": why_no_lens_model(visit.ctx)}
+    return visit.render("lenses.html", status, form=form, refusal=refusal, **shown)
 
 
 def _editor(visit: Visit, status: int, form: Mapping[str, str], **news: object) -> Reply:
     choices = {"roles": get_args(Role), "kinds": get_args(ArtifactKind), "persona_line": _PERSONA}
-    news = {"refusal": None, "drafted": None, "drafting": None} | news
+    news = {"refusal": None, "drafted": None, "drafting": None, "no_model": why_no_lens_model(visit.ctx)} | news
     return visit.render("lens.html", status, form=form, stored=_stored(visit, form.get("editing")), **choices, **news)
 
 

@@ -1,12 +1,20 @@
 """Runs: the list, one run with its results, and the controls."""
 
 from evalyard.features.evals.labels.operations.report import get_eval_label_report
-from evalyard.features.evals.runs.operations.control import cancel_eval_run, resume_eval_run, wait_for_eval_run
+from evalyard.features.evals.runs.operations.control import (
+    cancel_eval_run,
+    require_resumable,
+    resume_eval_run,
+    wait_for_eval_run,
+)
 from evalyard.features.evals.runs.operations.reading import get_eval_run, list_eval_runs
 from evalyard.features.evals.runs.operations.starting import rescore_eval_run
+from evalyard.features.evals.runs.readiness import require_rescorable
+from evalyard.features.evals.runs.records import StoredRun, stored_run
 from evalyard.features.platform.orgs.operations import get_org
 from evalyard.formats.reports.wording import cost, drawing, further_totals
 from evalyard.surfaces.dashboard.evidence import showing_evidence
+from evalyard.surfaces.dashboard.offers import why_not
 from evalyard.surfaces.dashboard.page import SHIP, Nav, Reply, Visit, page, redirect
 from evalyard.surfaces.dashboard.pages.audits import latest_audit, why_no_audit
 
@@ -36,11 +44,22 @@ def run(visit: Visit, run_id: str) -> Reply:
         drawing=drawing,
         labels=labels,
         audit=latest_audit(visit, run_id),
-        why_no_audit=why_no_audit(visit, shown),
+        why_no=_why_no(visit, stored_run(visit.ctx, shown.id)),
         filters=filters,
         repository=visit.call(get_org).github_repository,
     )
     return showing_evidence(visit, reply)
+
+
+def _why_no(visit: Visit, run: StoredRun) -> dict[str, str | None]:
+    if run.status == "running":
+        return dict.fromkeys(("audit", "rescore", "resume"))
+    unfinished = run.status == "abandoned" or run.errored_results
+    return {
+        "audit": why_no_audit(visit, run),
+        "rescore": why_not(lambda: require_rescorable(visit.ctx, run)),
+        "resume": why_not(lambda: require_resumable(visit.ctx, run.id)) if unfinished else None,
+    }
 
 
 @page("GET /runs/<run_id>/progress")

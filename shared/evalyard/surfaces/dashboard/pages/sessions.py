@@ -34,6 +34,7 @@ def session(visit: Visit) -> Reply:
     suites = [
         one for one in visible_suites(visit.ctx) if one.agent and one.scope == "org" and not one.evaluate_artifact
     ]
+    suites.sort(key=lambda one: one.agent != found.service)
     timeline = Timeline(found.details, found.asked_in(found.turns), found.output or None)
     return visit.render("session.html", found=found, timeline=timeline, suites=suites)
 

@@ -1,19 +1,33 @@
 """Suites: how each has done over time, what it holds, and the Run button."""
 
+from functools import partial
+from typing import NamedTuple
+
 from evalyard.core.errors import NotFound
 from evalyard.features.evals.agents.operations import AgentDetail, get_agent
+from evalyard.features.evals.agents.versions import AgentVersion
 from evalyard.features.evals.releases.operations.scorecard import get_eval_failure_clusters, get_eval_scorecard
 from evalyard.features.evals.releases.operations.trend import get_eval_trend
 from evalyard.features.evals.runs.operations.reading import list_eval_runs
 from evalyard.features.evals.runs.operations.starting import run_eval_suite
+from evalyard.features.evals.runs.readiness import Readiness
 from evalyard.features.evals.runs.reading import newest_full_run
 from evalyard.features.evals.suites.operations import suites
 from evalyard.features.evals.suites.records import Suite
 from evalyard.features.evals.suites.seeds import SEEDS
 from evalyard.surfaces.dashboard.listings import production_of, suites_with_last_run
+from evalyard.surfaces.dashboard.offers import why_not
 from evalyard.surfaces.dashboard.page import SHIP, Nav, Reply, Visit, page, redirect
 
 _TREND_RUNS = 24
+
+
+class _Runnable(NamedTuple):
+    """`edited` code is no version's yet, and a run makes one of it."""
+
+    versions: list[AgentVersion]
+    edited: bool
+    why_not: str | None
 
 
 @page("GET /suites", nav=Nav(20, "Suites", SHIP))
@@ -69,7 +83,24 @@ def set_gating(visit: Visit, slug: str) -> Reply:
 def _tab(visit: Visit, template: str, suite: Suite, **values: object) -> Reply:
     agent = _agent_of(visit, suite)
     production = production_of(visit, agent.key) if agent else None
-    return visit.render(template, suite=suite, agent=agent, production=production, **values)
+    return visit.render(
+        template,
+        suite=suite,
+        agent=agent,
+        production=production,
+        runnable=_runnable(visit, suite, agent),
+        seeded=suite.scope == "global" and suite.slug in SEEDS,
+        **values,
+    )
+
+
+def _runnable(visit: Visit, suite: Suite, agent: AgentDetail | None) -> _Runnable:
+    ready = Readiness(visit.ctx, suite.slug)
+    listed = agent.versions if agent else []
+    versions = [one for one in listed if not why_not(partial(ready.require_runnable, one.version))]
+    current = agent and agent.current_version in (one.version for one in versions)
+    why = None if current else why_not(ready.require_runnable)
+    return _Runnable(versions, bool(agent) and not (current or why), None if versions else why)
 
 
 def _agent_of(visit: Visit, suite: Suite) -> AgentDetail | None:

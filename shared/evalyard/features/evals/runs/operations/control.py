@@ -28,7 +28,7 @@ from evalyard.features.evals.runs.results import results_of
 from evalyard.features.evals.runs.run_lock import take_run_lock
 from evalyard.features.evals.runs.selection import Selection
 from evalyard.features.evals.runs.spending import carried_over
-from evalyard.features.evals.runs.trials import address_is_taken, called_version, preparing
+from evalyard.features.evals.runs.trials import address_is_taken, called_version, prepare, preparing
 from evalyard.features.platform.jobs.lifecycle import find_job, new_job, request_stop, start_job
 from evalyard.features.platform.jobs.records import Status
 from evalyard.features.platform.jobs.waiting import wait_in_request
@@ -117,6 +117,15 @@ def wait_for_eval_run(ctx: Context, request: WaitRequest) -> Run:
     return wait_in_request(
         ctx, lambda: find_run(ctx, request.run_id), lambda run: run.status == "running", request.seconds
     )
+
+
+def require_resumable(ctx: Context, run_id: str) -> None:
+    """Raises what a resume of an ended run would, and changes nothing."""
+    run = _controllable(ctx, run_id)
+    run = run.changed(agent_gone=address_is_taken(ctx, run))
+    _require_its_code(ctx, run)
+    take_run_lock(ctx, run)
+    prepare(ctx, run.changed(id=""), Selection.of(ctx, run), called_version(ctx, run))
 
 
 def _controllable(ctx: Context, run_id: str) -> StoredRun:

@@ -71,13 +71,14 @@ def _draft(ctx: Context, job: Job, request: DraftRequest, time_limit: TimeLimit)
 
     blocks = [("description", request.description), ("kind", request.artifact_kind), ("taken", " ".join(taken))]
     message = Message(role="user", content=fenced(blocks))
-    asking = ModelRequest(_model(ctx), _SYSTEM, [message], max_tokens=6_000)
+    asking = ModelRequest(lens_model(ctx), _SYSTEM, [message], max_tokens=6_000)
     return ask_for_json(ctx.models, asking, _DraftReply, read, time_limit).required()
 
 
-def _model(ctx: Context) -> str:
+def lens_model(ctx: Context) -> str:
     if ctx.models.default_judge is None:
         raise Conflict(NO_MODEL)
+    ctx.models.endpoint(ctx.models.default_judge)
     return ctx.models.default_judge
 
 
@@ -87,5 +88,5 @@ DRAFT = JobKind("lens_draft", one_call(DraftRequest, _draft))
 @operation("POST /v1/lens-drafts")
 def draft_lens(ctx: Context, request: DraftRequest) -> Definition:
     """Draft a lens or a persona panel from a description. It is not saved: read it, then pass it to save_lens."""
-    ctx.models.endpoint(_model(ctx))
+    lens_model(ctx)
     return perform(ctx, DRAFT, request, Definition)
