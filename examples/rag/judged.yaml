@@ -1,5 +1,5 @@
 # The judge lists each answer's claims and quotes a passage for each:
-#   evalyard eval run examples/rag/judged.yaml --watch --judge-model MODEL
+#   evalyard run examples/rag/judged.yaml --judge-model MODEL
 slug: rag-judged
 name: Help desk answers rest on their passages
 agent: {key: help-desk, kind: python, function: "bot:answer"}

@@ -1,5 +1,5 @@
 # Checks of what was retrieved and what was said. They need no key:
-#   evalyard eval run examples/rag/suite.yaml --watch
+#   evalyard run examples/rag/suite.yaml
 slug: rag
 name: Help desk retrieval
 agent: {key: help-desk, kind: python, function: "bot:answer"}

@@ -1,5 +1,5 @@
 # A model plays the user, and then judges the whole conversation:
-#   evalyard eval run examples/refunds/judged.yaml --watch --judge-model MODEL
+#   evalyard run examples/refunds/judged.yaml --judge-model MODEL
 slug: refunds-judged
 name: Refund conversations with a simulated user
 agent:

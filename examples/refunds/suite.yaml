@@ -1,5 +1,5 @@
 # Conversations with a scripted user. They need no key:
-#   evalyard eval run examples/refunds/suite.yaml --watch
+#   evalyard run examples/refunds/suite.yaml
 slug: refunds
 name: Refund conversations
 agent:

@@ -35,14 +35,14 @@ if "$EVALYARD" agent show shop-agent >/dev/null 2>&1; then
 fi
 
 tell "Version 1 matches keywords, so it fails the four misspelt questions."
-step 1 eval run "$shop/customers.yaml" --watch
+step 1 run "$shop/customers.yaml"
 
 tell "Nothing is in production yet, so one complete run is enough to promote it."
 step 0 agent promote shop-agent --version 1 --yes
 
 tell "Version 2 corrects spelling first, and passes 7 of 8 where version 1 passed 4."
 step 0 agent add "$shop/agent_v2.yaml"
-step 1 eval run shop-customers --watch
+step 1 run shop-customers
 
 tell "Case by case, it fixed four and broke one: it reads \"car\" as \"card\"."
 step 1 eval compare
@@ -54,8 +54,8 @@ holds '"version":1,' agent production shop-agent
 
 if [ -n "${EVALYARD_JUDGE_MODEL:-}" ]; then
     tell "$EVALYARD_JUDGE_MODEL now judges both versions against rubrics."
-    step 01 eval run "$shop/judged.yaml" --watch
-    step 01 eval run shop-judged --agent-version 2 --watch
+    step 01 run "$shop/judged.yaml"
+    step 01 run shop-judged --agent-version 2
 else
     tell "To have a model judge $shop/judged.yaml as well, run this again with one of:"
     echo "  EVALYARD_JUDGE_MODEL=anthropic/claude-sonnet-5-5 ANTHROPIC_API_KEY=..."
@@ -63,28 +63,28 @@ else
 fi
 
 tell "This agent varies, as a model does: now and then it leaves the order's number out of its answer."
-step 1 eval run "$shop/varying.yaml" --watch --agent-label monday
+step 1 run "$shop/varying.yaml" --agent-label monday
 
 tell "Promoting it measures its baseline, by drawing each case five times."
 step 0 agent promote order-agent --version 1 --yes
 
 tell "The same code now fails cases that it passed on Monday. Only those that it nearly always passed are drawn again."
-step 1 eval run "$shop/varying.yaml" --watch --agent-label tuesday
+step 1 run "$shop/varying.yaml" --agent-label tuesday
 
 tell "Those failures were noise, so the gate allows it."
 step 0 agent gate order-agent --version 2
 holds '"noise":[1-9]' agent gate order-agent --version 2
 
 tell "A Python agent gives refunds. Its cases check what it says, the tools that it calls, and the orders afterwards."
-step 1 eval run "$shop/refunds.yaml" --watch
+step 1 run "$shop/refunds.yaml"
 holds '"passed":1,"failed":1' eval runs --suite shop-refunds
 tell "It told the customer that A-1042 was refunded, which is the right answer. It refunded A-1043, so it fails."
 
 landing=$(dirname "$shop")/landing
 tell "Another agent builds landing pages. A real browser fills in each form, on desktop and on mobile."
-printf '\n$ evalyard --org local eval run %s --watch\n' "$landing/suite.yaml"
+printf '\n$ evalyard --org local run %s\n' "$landing/suite.yaml"
 code=0
-"$EVALYARD" --org local eval run "$landing/suite.yaml" --watch || code=$?
+"$EVALYARD" --org local run "$landing/suite.yaml" || code=$?
 if [ "$code" = 2 ]; then
     tell "This part was refused. If it lacks a browser, run 'make setup', or set EVALYARD_CHROMIUM to a Chromium."
 else

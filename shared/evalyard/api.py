@@ -103,7 +103,7 @@ class EndedRun:
         return compared(self._client, before, snapshot(self._client, self._connection.wait_for_run(resumed)))
 
     def assert_passed(self, *, baseline: "EndedRun | File | None" = None) -> None:
-        """Raises AssertionError wherever `evalyard eval run --watch` would not exit with 0."""
+        """Raises AssertionError wherever `evalyard run` would not exit with 0."""
         __tracebackhide__ = True  # pytest then points at the caller's line.
         report = self._report(baseline)
         if report.outcome != "pass":

@@ -70,6 +70,11 @@ def test_a_suite_file_is_run_by_its_path(yard, cli):
     assert "missing.yaml" in call(yard, "run_suite_file", path="missing.yaml")
 
 
+def test_a_case_that_the_file_had_can_leave_it(yard, cli):
+    for outputs in ({"a": "yes", "b": "yes"}, {"a": "yes", "c": "yes"}):
+        assert yard.results(call(yard, "run_suite_file", path=write_suite(recorded_suite(outputs)))["run_id"]).passed
+
+
 @pytest.mark.slow
 def test_its_local_code_runs_only_as_a_person_registered_it(yard, cli):
     Path("bot.py").write_text("open('ran', 'a').close(); print('yes')")

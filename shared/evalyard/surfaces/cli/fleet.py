@@ -18,7 +18,7 @@ def register(session: Session, /, **request: object) -> None:
     """Add a page hosted elsewhere, or a custom-domain route, to the fleet. Staff only."""
 
     def text(one: registrations.Registration) -> None:
-        say(f"Registered {one.url}. Check the fleet with: evalyard eval run deployed-pages-live --watch")
+        say(f"Registered {one.url}. Check the fleet with: evalyard run deployed-pages-live")
         if not (one.marker or one.page_id):
             say("Without --marker, a wrong page at this address would not be noticed.")
 
@@ -89,6 +89,6 @@ def accept_review(session: Session, /, **request: object) -> None:
     def text(review: baselines.FleetReview) -> None:
         rows = [(key, one.baseline, one.score) for key, one in review.sample.items() if one]
         table(["page", "baseline then", "baseline now"], rows, empty="")
-        say("Check the fleet again with: evalyard eval run deployed-pages-live --watch")
+        say("Check the fleet again with: evalyard run deployed-pages-live")
 
     session.show(operations.accept_fleet_review, given(**request), text)

@@ -47,7 +47,7 @@ def pick(session: Session, run_id: str) -> None:
 
     def text(version: Any) -> None:
         say(f"Version {version.version} of {version.key} is now current. Production has not changed.")
-        note(f"Run it with `evalyard eval run {slug} --watch`, and put its values in your suite file.")
+        note(f"Run it with `evalyard run {slug}`, and put its values in your suite file.")
 
     session.show(operations.pick_eval_cell, {"run_id": run_id}, text)
 

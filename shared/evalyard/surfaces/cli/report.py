@@ -86,7 +86,7 @@ def print_runs(runs: Sequence[Run]) -> None:
         "commit",
         "started",
     ]
-    table(headings, map(row, runs), empty="No runs yet. Start one with `evalyard eval run SUITE --watch`.")
+    table(headings, map(row, runs), empty="No runs yet. Start one with `evalyard run SUITE`.")
 
 
 def _trigger(run: Run) -> str:

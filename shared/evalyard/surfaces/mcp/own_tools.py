@@ -66,14 +66,20 @@ def run_suite_file(client: Client, request: SuiteFileRun) -> StartedFile:
     file = Path(request.path).expanduser()
     if not is_suite_file(file.name):
         raise InvalidInput("path: should be a suite file, ending in .yaml, .yml or .json.")
-    written = load_suite(file)
-    suite = _with_registered_agent(client, written, file).model_copy(update={"drop_added": request.drop_added})
+    on_reading: list[str] = []
+    written = load_suite(file, on_reading.append)
+    suite = _with_registered_agent(client, written, file)
+    suite = suite.model_copy(update={"drop_added": request.drop_added, "from_file": True})
     if suite.matrix and request.agent_label:
         raise InvalidInput("agent_label: is for a run of one version, and this suite has a matrix.")
     options = given(suite_slug=suite.slug, cases=request.cases, budget_usd=request.budget_usd)
     try:
         saved = client.call(apply_eval_suite, without_matrix(client, suite))
-        notes = ["Nothing has been checked yet: wait for the run, and then read it.", *losses_in_words(saved)]
+        notes = [
+            "Nothing has been checked yet: wait for the run, and then read it.",
+            *on_reading,
+            *losses_in_words(saved),
+        ]
         if not suite.matrix:
             # An agent that now goes by its key has lost the file's label, and its run would count for another version.
             label = request.agent_label or (

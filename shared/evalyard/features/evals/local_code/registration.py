@@ -48,7 +48,7 @@ def require_right_to_store(ctx: Context, program_ids: Collection[str], what: str
         if not (attached and all(one in attached.program_ids for one in program_ids)):
             raise Forbidden(
                 f"{what} runs a program on this machine, so only the embedded CLI can register one. "
-                "With a server, `evalyard eval run FILE --watch` runs it on your own."
+                "A person can run its suite file with `evalyard run FILE`, which runs it on their own machine."
             )
 
 

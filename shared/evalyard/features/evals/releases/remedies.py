@@ -71,7 +71,7 @@ def scored_differently(ctx: Context, run: StoredRun, rescoring: Rescoring) -> st
         command = f"{'resume' if callable_now else 'rescore'} {run.id}"
         return f"{what}. Have its stored outputs rescored, with `evalyard eval {command} --watch`"
     version = f"--agent-version {run.agent_version}" if callable_now else "--agent-label LABEL"
-    return f"{what}. Run the candidate again, with `evalyard eval run {run.suite_slug} {version} --watch`"
+    return f"{what}. Run the candidate again, with `evalyard run {run.suite_slug} {version}`"
 
 
 def way_to_a_baseline(ctx: Context, suite: StoredSuite, promotion: StoredPromotion) -> str:

@@ -84,7 +84,7 @@ def ended_run(ctx: Context, run_id: str | None, suite_slug: str | None = None) -
     if run_id is None:
         newest = next((run for run in runs_of(ctx, suite_slug) if run.status == "finished" and not run.cell), None)
         if newest is None:
-            raise NotFound("There is no finished run yet. Start one with `evalyard eval run SUITE --watch`.")
+            raise NotFound("There is no finished run yet. Start one with `evalyard run SUITE`.")
         return newest
     run = find_run(ctx, run_id)
     if run.status == "running":

@@ -64,6 +64,7 @@ class SuiteDefinition(SuiteSettings):
     cases: list[Case] = Field([], max_length=limits.CASES_PER_SUITE, fail_fast=True)
     matrix: Matrix | None = Field(None, exclude=True, description="For `eval run`. It is not stored with the suite.")
     drop_added: bool = Field(False, description="Also drop stored cases that were added outside a suite file.")
+    from_file: bool = Field(False, description="Over MCP: it was read from a file, which may later drop its cases.")
     check_env: Variables = Field([], description="Variables that its Python checks need under `evalyard serve`.")
     note: Note = Field("", description="What changed, and why.")
 
@@ -288,8 +289,8 @@ def _define(ctx: Context, request: SuiteDefinition, *, may_replace: bool) -> Sav
             "cron_enabled": cron_enabled,
             "gating": (before is None or before.gating) if request.gating is None else request.gating,
         }
-        # What a model sends over MCP or in the chat is in nobody's file.
-        from_file = may_replace and ctx.caller.surface not in ("mcp", "dashboard")
+        # What a model sends over MCP or in the chat is in nobody's file, unless it was read from one.
+        from_file = may_replace and (request.from_file or ctx.caller.surface not in ("mcp", "dashboard"))
         suite = commit_suite(
             ctx,
             before,
