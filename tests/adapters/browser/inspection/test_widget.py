@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -12,17 +13,18 @@ from evalyard.adapters.browser.inspection.visitor import GaveUp, Unreachable, Vi
 PANEL = "https://widget.example/panel"
 
 
-@pytest.mark.parametrize(("clock", "loaded"), [(lambda: 0.0, True), (iter(range(99)).__next__, False)])
-def test_a_frames_time_runs_only_while_the_browser_has_a_core(monkeypatch, clock, loaded):
-    async def shows_late(_, timeout):
+@pytest.mark.parametrize(("clock", "loaded"), [(lambda: 0.0, True), (itertools.count().__next__, False)])
+def test_the_time_of_a_page_and_its_frame_runs_only_while_the_browser_has_a_core(monkeypatch, clock, loaded):
+    async def shows_late(_, timeout=30_000):
         if timeout:
             raise Error("Playwright's own limit goes by the wall clock.")
         await asyncio.sleep(0.05)
 
     monkeypatch.setattr(load, "now", clock)
     monkeypatch.setattr(widget, "_FRAME_SECONDS", 0.001)
+    monkeypatch.setattr(widget, "_LOAD_SECONDS", 0.001)
     frame = SimpleNamespace(url=PANEL, frame_element=AsyncMock(), wait_for_selector=shows_late)
-    page = SimpleNamespace(goto=AsyncMock(), frames=[None, frame])
+    page = SimpleNamespace(goto=shows_late, frames=[None, frame])
     tab = SimpleNamespace(page=page, quiet=AsyncMock(), call=AsyncMock(return_value=None), failures=[])
 
     assert asyncio.run(widget.load_widget(Visitor(tab, "desktop"), [PANEL])).loaded is loaded

@@ -14,6 +14,7 @@ from evalyard.adapters.browser.observation.tab import origin_of
 from evalyard.core.browser.inspection import Widget
 
 _LOADER = re.compile(r"(voice|chat|concierge)[\w.-]*widget|^/widget(\.min)?\.js$|widget[\w.-]*(voice|chat)")
+_LOAD_SECONDS = 10
 _FRAME_SECONDS = 3
 
 
@@ -25,7 +26,9 @@ def widget_sources(embeds: Sequence[str], trusted_origins: Sequence[str]) -> lis
 async def load_widget(visitor: Visitor, sources: list[str]) -> Widget:
     """Opens the widget after reloading the page, since submitting the lead may have left or covered it."""
     tab = visitor.tab
-    await tab.page.goto(ORIGIN)
+    with suppress(TimeoutError):  # A slow picture holds up the load, and says nothing of the widget.
+        async with load.timeout(_LOAD_SECONDS):
+            await tab.page.goto(ORIGIN, timeout=0)
     await tab.quiet(3)
     loaded, gave_up = await _frame_shows(visitor, sources), None
     if not loaded and (launcher := await tab.call("widgetLauncher", sources)):
