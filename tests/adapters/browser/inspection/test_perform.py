@@ -14,8 +14,9 @@ from evalyard.features.web.pages.encodings import holds_lead
 from tests.support.lead_pages import FAILING, WORKING
 from tests.support.loopback import Loopback, Response
 from tests.support.pages import BROKEN, CRM, FORM, HEAD, HEALTHY, Page, png, scripted
+from tests.support.stepped_pages import STEPPED
 
-PAGES = HEALTHY | BROKEN | WORKING | FAILING
+PAGES = HEALTHY | BROKEN | WORKING | FAILING | STEPPED
 LOOK = {"interact": False, "viewports": ["desktop"]}
 
 

@@ -1,7 +1,9 @@
 // Goes through a form's fields in order, and says what a visitor would do with each.
 ((kit) => {
   const DRAWN_BOX = "[role=checkbox][aria-checked=false], [role=radio][aria-checked=false]";
+  const NATIVE = /date|time|month|week/;
   const looked = new WeakSet();
+  const met = new WeakSet();
   let done = new WeakSet();
   const refusals = new WeakMap();
   let lastLead = null;
@@ -10,6 +12,8 @@
   const trap = (field) =>
     /honey|gotcha|\bhp\b|\bbot\b|leave .*(blank|empty)/.test(kit.purpose(field)) ||
     (!field.required && field.tabIndex < 0 && !!field.closest("[aria-hidden=true]"));
+
+  const nameOf = (field) => field.name || field.id || field.type;
 
   const tick = (field, fields) => {
     const group = field.name ? fields.filter((one) => one.name === field.name) : [field];
@@ -40,6 +44,8 @@
     for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
   };
 
+  kit.isNative = (number) => NATIVE.test(kit.numbered(number)?.type) && !kit.numbered(number).readOnly;
+
   const action = (field, fields, lead) => {
     if (field.type === "checkbox" || field.type === "radio") return tick(field, fields);
     if (/file|range|color/.test(field.type)) return null;
@@ -54,11 +60,13 @@
         ? { act: "set" }
         : null;
     }
-    if (!kit.inView(field)) return null;
+    // A transparent one lies over the page's drawing of it, or is opened by a press on that.
+    const drawnOver = NATIVE.test(field.type) && !field.value && kit.laidOut(field) && kit.inView(kit.parent(field));
+    if (!kit.inView(field)) return drawnOver ? { act: "set" } : null;
     const [contact, refused] = [kit.contactKind(field), refusals.get(field) ?? 0];
     if (field.readOnly && !contact) return field.value && !refused ? null : { act: "pick" };
     if (field.value && !refused && (contact ? field.value.includes(lead.token) : field.validity.valid)) return null;
-    if (/date|time|month|week/.test(field.type)) return { act: "set" };
+    if (NATIVE.test(field.type)) return { act: "set" };
     if (field.type === "search" && kit.isPicker(field)) return null;
     const text = kit.values(field, lead)[refused];
     if (!contact && lead.unplaced && text.includes(lead.token)) kit.learned.set(field, "email");
@@ -79,8 +87,11 @@
     const scope = kit.numbered(form);
     if (!scope?.isConnected) return null;
     kit.finishAnimations();
-    const members = kit.members(scope);
+    const [typed, members] = [standing.field, kit.members(scope)];
+    standing = {};
+    if (typed?.isConnected && !typed.value) return { ...kit.target(typed), words: nameOf(typed), act: "recheck" };
     const fields = members.filter(kit.isField);
+    fields.filter((one) => [one, ...one.labels].some(kit.inView)).forEach((one) => met.add(one));
     lastLead = { ...lead, unplaced: fields.every((one) => kit.learned.has(one) || !kit.contactKind(one)) };
     for (const one of members.filter((member) => !done.has(member) && !member.matches(":disabled"))) {
       const field = kit.isField(one);
@@ -92,9 +103,11 @@
       const { on = one, ...entry } = (field ? action(one, fields, lastLead) : drawn(one)) ?? {};
       if (!entry.act) continue;
       done.add(one);
-      const name = (field && (one.name || one.id || one.type)) || kit.words(one) || "a drop-down";
+      const name = field ? nameOf(one) : kit.words(one) || "a drop-down";
       const needed = !!(one.required || entry.contact === "email") && kit.shown(on);
-      standing = entry.act === "type" ? { value: one.value, calendar: !entry.contact && kit.calendarBeside(one) } : {};
+      if (entry.act === "type") standing = { value: one.value };
+      if (entry.act === "type" && !entry.contact)
+        Object.assign(standing, { field: one, calendar: kit.calendarBeside(one) });
       const aimed = await kit.aim({ number: kit.number(on) });
       return { ...entry, number: kit.number(on), words: name, needed, aimed };
     }
@@ -106,6 +119,7 @@
     await kit.landed();
     const field = kit.numbered(number);
     if (!field?.isConnected) return "missed";
+    if (NATIVE.test(field.type)) return "calendar"; // It was text until the click, so as to show its placeholder.
     if (kit.contactKind(field)) kit.mark("typing");
     else if (!standing.calendar && field.localName === "input" && kit.calendarBeside(field)) return "calendar";
     if (field.getRootNode().activeElement !== field) return "missed";
@@ -125,6 +139,10 @@
     done.delete(field);
     return true;
   };
+
+  /** Whether it has fields that have not yet come into view, as its later steps have. */
+  kit.hasLaterFields = (scope) =>
+    kit.fields(scope).some((one) => !met.has(one) && !trap(one) && ![one, ...one.labels].some(kit.inView));
 
   kit.startOver = () => void (done = new WeakSet());
 })(window.__evalyard);

@@ -1,5 +1,6 @@
 """Fills in the fields of a form that a visitor can see, each by a click and then keys or a pick."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,7 +8,8 @@ from evalyard.adapters.browser.inspection.delivery import Delivery
 from evalyard.adapters.browser.inspection.visitor import GaveUp, Target, Unreachable, Visitor
 
 _FIELDS = 80
-_PICKS = 3
+_PICKS = 4
+_MONTHS = 12
 _FEWEST_DIGITS = 7
 
 
@@ -36,7 +38,7 @@ class Filler:
                 if why.obstacle != "is gone" and entry.get("needed"):
                     raise
             else:
-                names += [entry["words"]] * (entry["act"] != "look")
+                names += [entry["words"]] * (entry["act"] not in ("look", "recheck"))
         else:
             raise GaveUp(f"The form has more than {_FIELDS} fields.")
         if names:
@@ -52,14 +54,39 @@ class Filler:
             await visitor.tab.call("set", entry["number"])
         elif act == "press":
             await visitor.press(entry, entry["aimed"], patient=entry["needed"])
+            await visitor.wait(horizon=1_000)  # A choice may take the form to its next step by itself.
+        elif act == "recheck":
+            await visitor.wait(horizon=1_000, since="load")
+            if await visitor.tab.call("wantsDay", entry["number"]):
+                await self._choose(entry, opened=True)
         elif act == "pick":
-            point = await visitor.aim(entry, entry["aimed"], patient=False)
-            await visitor.tab.call("opening", entry["number"])
-            await visitor.click(*point)
-            await visitor.tab.call("landed")
-            await self._pick(entry)
+            await self._choose(entry)
         else:
             await self._type(entry)
+
+    async def _choose(self, entry: Any, opened: bool = False) -> None:
+        """Opens a picker by its field, or else by the button beside that, and makes a choice in it."""
+        tab, doubt = self.visitor.tab, f'No choice could be made in "{entry["words"]}"'
+        self.doubts.append(doubt)
+        if opened:
+            await tab.call("opening", entry["number"])
+        else:
+            with suppress(Unreachable):
+                await self._open(entry, entry, entry["aimed"])
+        if native := await tab.call("isNative", entry["number"]):
+            await tab.call("set", entry["number"])
+        picked = native or await self._pick(entry)
+        if await tab.call("isEmpty", entry["number"]) and (button := await tab.call("buttonBeside", entry["number"])):
+            await self._open(entry, button)
+            picked = await self._pick(entry)
+        if await tab.call("isChosen", {"number": entry["number"], "picked": picked}):
+            self.doubts.remove(doubt)
+
+    async def _open(self, entry: Any, opener: Target, aimed: Any = None) -> None:
+        point = await self.visitor.aim(opener, aimed, patient=False)
+        await self.visitor.tab.call("opening", entry["number"])
+        await self.visitor.click(*point)
+        await self.visitor.tab.call("landed")
 
     async def _type(self, entry: Any) -> None:
         visitor, aimed = self.visitor, entry["aimed"]
@@ -75,10 +102,9 @@ class Filler:
             self.doubts.append(f'The field "{entry["words"]}" would not take the cursor')
             return
         if state == "calendar":
-            await visitor.tab.call("opening", entry["number"])
-            await self._pick(entry)
+            await self._choose(entry, opened=True)
             return
-        if entry["suggests"] and not entry["contact"] and await self._pick(entry, optional=True):
+        if entry["suggests"] and not entry["contact"] and await self._pick(entry):
             return
         if entry["contact"] == "email":
             self.delivery.token = self.address
@@ -92,9 +118,10 @@ class Filler:
             if len(digits) >= _FEWEST_DIGITS:
                 self.delivery.token = digits[-9:]
 
-    async def _pick(self, trigger: Target, optional: bool = False) -> bool:
-        visitor, picks = self.visitor, 0
-        while picks < _PICKS:
+    async def _pick(self, trigger: Target) -> bool:
+        """Whether something was chosen in the open picker. A calendar is turned until a month has a free day."""
+        visitor, picks, months = self.visitor, 0, 0
+        while picks < _PICKS and months <= _MONTHS:
             await visitor.wait()
             choice = await visitor.tab.call("nextChoice", {"number": trigger["number"], "again": picks})
             if choice is None:
@@ -103,7 +130,6 @@ class Filler:
                 await visitor.press(choice, patient=False)
             except Unreachable:
                 break
-            picks += 1
-        if picks in (0, _PICKS) and not optional:
-            self.doubts.append(f'No choice could be made in "{trigger["words"]}"')
+            months += choice["pages"]
+            picks += not choice["pages"]
         return picks > 0

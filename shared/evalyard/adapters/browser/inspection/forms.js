@@ -87,7 +87,10 @@
   const scopesOf = (fields) =>
     [...new Set(fields.slice(0, 50).map(kit.scopeOf))].filter((scope) => scope && kit.takesLeads(scope));
   kit.leadForms = () => scopesOf(kit.all().filter((one) => kit.isField(one) && kit.contactKind(one)));
-  kit.controls = (scope) => kit.members(scope).filter((one) => kit.isField(one) || kit.isButton(one));
+  /** A styled radio or box is hidden, and its label is what a visitor presses. */
+  const standsIn = (one) =>
+    one.localName === "label" && /radio|checkbox/.test(one.control?.type) && !kit.inView(one.control);
+  kit.controls = (scope) => kit.members(scope).filter((one) => kit.isField(one) || kit.isButton(one) || standsIn(one));
   kit.isOpen = (scope) => kit.controls(scope).some(kit.inView);
   const size = (scope) => Math.min(kit.fields(scope).filter((one) => one.type !== "checkbox").length, 3);
 
@@ -152,7 +155,7 @@
   kit.questionnaires = () => {
     const leads = kit.leadForms();
     const asks = (one) => kit.isField(one) && one.type !== "search" && [one, ...one.labels].some(kit.inView);
-    return scopesOf(kit.all().filter(asks))
+    return [...new Set([...kit.quizzes(leads), ...scopesOf(kit.all().filter(asks))])]
       .filter((scope) => !leads.includes(scope) && !scope.matches?.("body, html") && !scope.closest?.("nav, header"))
       .map((scope) => {
         const texts = kit.fields(scope).filter((one) => one.type === "text");

@@ -18,7 +18,7 @@ from evalyard.core.browser.inspection import Carousel, Inspect, Inspected, LeadA
 from evalyard.core.browser.port import BrowserCheck, BrowserStep, Viewport
 
 _VISITOR = ("effects", "words", "pointer", "scrolling", "covers")
-_LEAD = ("forms", "openers", "values", "fields", "pickers", "steps", "refusals")
+_LEAD = ("forms", "openers", "values", "fields", "calendars", "pickers", "choices", "steps", "refusals")
 _CAROUSEL = ("carousel", "carousel_controls", "carousel_motion")
 SCRIPTS = scripts(__package__, *_VISITOR, *_LEAD, *_CAROUSEL, "widget", "analytics", "writes", "obstructions")
 _OBSTRUCTIONS = ("covered_content", "text_collision")

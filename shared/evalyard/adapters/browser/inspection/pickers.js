@@ -1,15 +1,14 @@
 // Chooses from a list or a calendar that the page draws itself: one press opens it, and the next takes a choice.
 ((kit) => {
   const DECLARED = "[aria-haspopup=listbox], [role=combobox]";
-  const NAMED = /\b(select\d?|drop ?down|combo(box)?|choices|picker)\b(?! none)/;
+  const NAMED = /\b(select\d?|drop ?down|combo(box)?|choices|(date)?picker|calendar|date)\b(?! none)/;
   const CHOICE = "[role=option], [role=radio], [role=checkbox], [role=gridcell], [aria-pressed], [data-value]";
   const opened = [];
   const taken = new WeakSet();
   let appeared = () => [];
   let prompted = "";
-  let datesPicked = 0;
 
-  const isDay = (one) => !one.children.length && /^\s*([1-9]|[12]\d|3[01])\s*$/.test(one.textContent);
+  const { isDay } = kit;
   kit.isChoice = (one) => one.matches(`${CHOICE}, ${DECLARED}`) || isDay(one);
   kit.isPicker = (one) => !!one.closest(DECLARED) || opened.some((other) => other.contains(one));
 
@@ -30,8 +29,8 @@
       .map(hiddenSelect)
       .find(Boolean);
     const named = () => NAMED.test(`${kit.names(one)} ${kit.names(kit.parent(one) ?? one)}`);
-    if (!one.matches(DECLARED) && !(kit.pressable(one) && (named() || (select && !one.matches("button, input")))))
-      return false;
+    const pressable = kit.pressable(one) || kit.listens(one, "click");
+    if (!one.matches(DECLARED) && !(pressable && (named() || (select && !one.matches("button, input"))))) return false;
     const field = [...one.querySelectorAll("select, textarea, input:not([type=search], [role=combobox])")].find(
       kit.inView,
     );
@@ -40,12 +39,20 @@
       .slice(1, 3)
       .some((up) => up.querySelector(":scope > [type=tel]") && up.children.length < 3);
     return (
-      !field && !dialCode && !(select && kit.realOptions(select).includes(select.selectedOptions[0])) && kit.inView(one)
+      !field &&
+      !dialCode &&
+      !(select && kit.realOptions(select).includes(select.selectedOptions[0])) &&
+      kit.inView(one) &&
+      !kit.calendarOf(one) &&
+      !kit.all(one).some((part) => isDay(part) && kit.inView(part) && kit.calendarOf(part)) &&
+      !kit.saysNext(one) &&
+      !kit.isOption(one)
     );
   };
 
-  const usable = (one) =>
+  kit.isUsable = (one) =>
     !taken.has(one) &&
+    kit.style(one).cursor !== "not-allowed" &&
     kit.style(one).pointerEvents !== "none" &&
     kit
       .ancestors(one)
@@ -55,29 +62,43 @@
           !up.matches(":disabled, [aria-disabled=true]") && !/disabled|unavailable|unselectable/.test(kit.names(up)),
       );
 
-  /** The days of a calendar by the field, which may still be fading in. One that is `fixed` is always on show. */
-  const daysBy = (field, fixed = false) => {
-    const days = kit
-      .all()
-      .filter((one) => isDay(one) && one.localName !== "option" && one.checkVisibility({ visibilityProperty: true }));
-    const near = days.filter((one) => Math.abs(kit.boxOf(one).top - kit.boxOf(field).top) < 450 && kit.laidOut(one));
-    const floats = (one) =>
-      kit.ancestors(one).some((up) => !up.contains(field) && /absolute|fixed/.test(kit.style(up).position));
-    return near.length >= 28 ? near.filter((one) => fixed || floats(one)) : [];
-  };
-  kit.calendarBeside = (field) => daysBy(field).length >= 28;
+  /** Whether a field that took no keys has brought out a calendar since. */
+  kit.wantsDay = (number) => kit.isEmpty(number) && kit.daysBy(kit.numbered(number), true).length >= 28;
 
   kit.opening = (number) => {
     opened.push(kit.numbered(number) ?? document.head);
     [appeared, prompted] = [kit.watch(), kit.words(opened.at(-1))];
   };
 
-  /** Late days are in the future, and a second date, such as a departure, gets a later one. */
-  const day = (days, fresh) => {
-    const free = days.filter(usable);
-    const next = fresh.find((one) => /\bnext\b/.test(kit.names(one)) && !isDay(one) && usable(one));
-    return free.length ? (free.at(Math.min(datesPicked++ * 2 - 5, -1)) ?? free[0]) : next;
+  /** The buttons that belong to a field, such as a calendar's icon or the plus of a counter. The last is likeliest. */
+  kit.buttonBeside = (number) => {
+    const field = kit.numbered(number);
+    if (!field?.isConnected) return null;
+    const own = kit
+      .ancestors(field)
+      .slice(1, 3)
+      .filter((up) => up.localName !== "form" && kit.fields(up).length === 1);
+    const near = [field.nextElementSibling, ...own.flatMap((up) => kit.all(up).reverse())];
+    const fits = (one) =>
+      one &&
+      kit.pressable(one) &&
+      kit.inView(one) &&
+      !one.matches("input, label") &&
+      !(one.form && one.type === "submit") &&
+      !kit.leaves(one) &&
+      !kit.isDay(one) &&
+      kit.words(one).length < 4;
+    const button = near.find(fits);
+    return button ? kit.target(button) : null;
   };
+
+  kit.isEmpty = (number) => {
+    const field = kit.numbered(number);
+    return field?.localName === "input" && field.role !== "combobox" && !field.value;
+  };
+
+  /** A field shows its choice. Of any other picker we know only that something in it was pressed. */
+  kit.isChosen = ({ number, picked }) => !kit.isEmpty(number) && (picked || !!kit.numbered(number)?.readOnly);
 
   const option = (fresh) => {
     const real = fresh.filter((one) => {
@@ -85,7 +106,11 @@
       const prompt =
         one.dataset?.value === "" || /placeholder|no results/.test(kit.names(one)) || kit.WORDS.prompts.test(text);
       return (
-        text && !prompt && usable(one) && !one.matches("button *, label *, [role=alert]") && !kit.looksLikeError(one)
+        text &&
+        !prompt &&
+        kit.isUsable(one) &&
+        !one.matches("button *, label *, [role=alert]") &&
+        !kit.looksLikeError(one)
       );
     });
     const declared = real.filter((one) => one.matches(`${CHOICE}, li`) && !one.querySelector("li, [role=option]"));
@@ -105,15 +130,23 @@
     const days =
       fresh.filter(isDay).length >= 28
         ? fresh.filter(isDay)
-        : daysBy(trigger, trigger.readOnly && !again).filter(kit.inView);
-    const unfinished = trigger.localName === "input" && trigger.role !== "combobox" && !trigger.value;
+        : kit.daysBy(trigger, kit.isEmpty(number) || (trigger.readOnly && !again)).filter(kit.inView);
+    const unfinished = kit.isEmpty(number);
     if (again && !unfinished && !(again === 1 && days.length)) return null;
     const confirms =
       again > 1 &&
-      fresh.findLast((one) => one.matches("button") && !kit.isChoice(one) && !kit.WORDS.retreats.test(kit.words(one)));
-    const chosen = confirms || (days.length >= 28 ? day(days, fresh) : option(fresh));
-    if (!chosen) return null;
-    taken.add(chosen);
-    return kit.target(chosen);
+      fresh.findLast(
+        (one) =>
+          one.matches("button") &&
+          !kit.isChoice(one) &&
+          kit.isUsable(one) &&
+          !/next/.test(kit.names(one)) &&
+          !kit.WORDS.retreats.test(kit.words(one)),
+      );
+    const { element, pages = false } =
+      !confirms && days.length >= 28 ? kit.dayAmong(days) : { element: confirms || option(fresh) };
+    if (!element) return null;
+    if (!pages) taken.add(element);
+    return { ...kit.target(element), pages };
   };
 })(window.__evalyard);

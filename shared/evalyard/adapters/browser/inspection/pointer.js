@@ -64,9 +64,24 @@
       if (style.clip.startsWith("rect(0") || style.clipPath === "inset(50%)") return false;
       if (up === element || style.overflowX === "visible" || style.display === "contents") return true;
       const beside = style.overflowX === "hidden" && (box.left >= outer.right || box.right <= outer.left);
-      return outer.width > 1 && outer.height > 1 && (!beside || outer.width >= view.innerWidth - 20);
+      return (
+        outer.width > 1 &&
+        outer.height > 1 &&
+        (!beside || (outer.width >= view.innerWidth - 20 && !waitsBeside(path, up)))
+      );
     });
   };
+
+  /** In a step of a form whose steps slide: a panel as wide as its `frame`, in a row of its like. */
+  const waitsBeside = (path, frame) =>
+    path.slice(1, path.indexOf(frame)).some((step) => {
+      const others = [...(step.parentElement?.children ?? [])].filter((one) => one !== step);
+      const like = others.filter(
+        (one) => one.classList[0] === step.classList[0] && one.offsetWidth === step.offsetWidth,
+      );
+      const asks = (one) => step.parentElement.closest("form") || one.querySelector("input, select, textarea");
+      return step.offsetWidth > frame.offsetWidth * 0.7 && like.some(asks);
+    });
 
   /** The boxes that enclose an element, on through the frames that it is in. */
   kit.lineage = (element) => {

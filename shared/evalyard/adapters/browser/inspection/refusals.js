@@ -2,7 +2,6 @@
 ((kit) => {
   const MARKED = /(?<!\b(no|not|on|if) )\b(invalid|errors?|danger)\b/;
   const CAPTCHA = /captcha|turnstile|altcha/;
-  const chosen = new WeakSet();
   const replies = new Set();
 
   const red = (colour) => {
@@ -63,26 +62,10 @@
       );
     const present = fields.filter((one) => [one, ...one.labels, kit.parent(one)].some(kit.inView));
     const refused = present.some(marked) ? present.filter(marked) : present.filter(mentioned);
-    const hidden = fields.find(
+    const unseen = fields.find(
       (one) => !one.validity.valid && one.willValidate && !one.form?.noValidate && !one.checkVisibility(),
     );
-    return { refused, hidden, error: errors[0]?.textContent.trim() ?? "", said };
-  };
-
-  /** A row of like buttons that stands for a choice, as chips and cards do. */
-  const chip = (scope) => {
-    const alike = (one) =>
-      [...kit.parent(one).children].filter((other) => other.className === one.className && kit.isButton(other));
-    const fits = (one) =>
-      kit.isButton(one) &&
-      one.type !== "submit" &&
-      !kit.leaves(one) &&
-      !kit.isPicker(one) &&
-      !chosen.has(kit.parent(one)) &&
-      kit.inView(one);
-    const found = kit.members(scope).find((one) => fits(one) && alike(one).length >= (kit.isChoice(one) ? 2 : 3));
-    if (found) chosen.add(kit.parent(found));
-    return found ? kit.target(found) : null;
+    return { refused, unseen, error: errors[0]?.textContent.trim() ?? "", said };
   };
 
   const obstacle = (scope) => {
@@ -93,21 +76,26 @@
     return upload ? `It needs a file in "${nameOf(upload)}"` : "";
   };
 
-  /** With `mend`, refused fields are readied for their next values, and `again` says that there is one to try. */
-  kit.refusal = ({ form, dialogs, mend, disabled }) => {
+  /** With `mend`, refused fields are readied for their next values, and `again` says that there is one to try.
+   * `stuck` says that the form would not go on, though it may not have said why. */
+  kit.refusal = ({ form, dialogs, mend, stuck }) => {
     const scope = kit.numbered(form);
     if (!scope?.isConnected) return null;
-    const { refused, hidden, error, said } = findings(scope, dialogs);
+    const { refused, unseen, error, said } = findings(scope, dialogs);
     const field = refused.find((one) => kit.contactKind(one) !== "email") ?? refused[0];
+    // Only a submit asks for the fields of later steps.
+    const hidden = kit.pressedSubmit() ? unseen : null;
     const again = mend && !hidden && refused.filter(kit.retry).length > 0;
     return {
       again,
-      choice: mend && !again && (disabled || error || dialogs.length) ? chip(scope) : null,
+      choice: mend && !again && (stuck || error || dialogs.length) ? kit.nextOption(scope) : null,
       field: field ? nameOf(field) : "",
       address: !!field && kit.contactKind(field) === "email" && !kit.learned.has(field),
       hidden: hidden ? nameOf(hidden) : "",
       message: (field?.validationMessage || error || (field && said[0]) || "").slice(0, 120),
       obstacle: obstacle(scope),
+      undone: mend ? "" : kit.undone(scope),
+      midway: kit.isMidway(scope),
     };
   };
 

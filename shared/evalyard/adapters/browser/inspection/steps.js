@@ -9,16 +9,26 @@
   const submits = (one) => !!one.form && /^(submit|image)$/.test(one.type);
   const isLink = (one) =>
     kit.leaves(one) && !WORDS.sends.test(kit.words(one)) && !/\b(btn|button)\b/.test(kit.names(one));
-  const acts = (one) => kit.isButton(one) && !isLink(one) && !kit.isPicker(one);
+  const acts = (one) => kit.isButton(one) && !isLink(one) && !kit.isPicker(one) && !kit.worksCalendar(one);
+
+  /** In words: a bare arrow is as likely to be a carousel's or a calendar's. */
+  kit.saysNext = (one) => {
+    const words = kit.words(one).replace(/[→›»>]/g, "");
+    return words.length < 25 && WORDS.advances.test(words) && !/slide|month/i.test(words);
+  };
 
   /** A form with no button of its own may have one just after it, as in the foot of a dialog. */
   const allButtons = (scope) => {
     const own = kit.members(scope).filter(acts);
-    if (own.some((one) => one.matches("button, input")) || scope.localName !== "form") return own;
+    const shows = (one) => one.matches("button, input") && kit.inView(one) && !kit.isOption(one) && !retreats(one);
+    if (own.some(shows) || scope.localName !== "form") return own;
+    // Beside a form that has a button of its own, hidden for now, only the one that leads there is its own.
+    const waits = own.some((one) => one.matches("button, input") && !kit.isOption(one));
     const follows = (one) =>
       acts(one) &&
+      (!waits || kit.saysNext(one)) &&
       !one.form &&
-      one.matches("button, input, .btn") &&
+      (one.matches("button, input, .btn") || kit.saysNext(one)) &&
       scope.compareDocumentPosition(one) === Node.DOCUMENT_POSITION_FOLLOWING;
     const around = kit
       .ancestors(scope)
@@ -37,7 +47,10 @@
   /** What tells one step of a form from another, even when the form is drawn anew. */
   kit.sign = (scope) => {
     const fields = kit.fields(scope).filter((one) => [one, ...one.labels].some(kit.inView));
-    return JSON.stringify([fields.map((one) => [one.name || one.type, one.readOnly]), buttons(scope).map(keyOf)]);
+    return JSON.stringify([
+      fields.map((one) => [one.name, one.type === "radio" ? one.value : one.type, one.readOnly]),
+      buttons(scope).map(keyOf),
+    ]);
   };
 
   const retreats = (one) => {
@@ -46,6 +59,8 @@
     // "Call me back" and "Get the Apple deal" are no retreats.
     return WORDS.retreats.test(words) && (!submits(one) || words.split(" ").length < 3);
   };
+
+  kit.retreats = retreats;
 
   /** The step's buttons, likeliest first. A `sure` one is the submit: if it does nothing, no other is tried. */
   kit.step = (number) => {
@@ -62,7 +77,11 @@
       2 * (says(one, WORDS.sends) || NAMED_FORWARD.test(kit.names(one))) +
       1.5 * one.matches("button, input") +
       kit.prominence(one) -
-      3 * (kit.isChoice(one) || one.formNoValidate === true || kit.leaves(one)) +
+      3 *
+        (kit.isChoice(one) ||
+          (onward.length > 2 && !submits(one) && kit.isOption(one)) ||
+          one.formNoValidate === true ||
+          kit.leaves(one)) +
       // The way forward comes last in reading order, whichever way the script runs.
       (0.5 * onward.indexOf(one)) / onward.length;
     const ranked = onward.map((one) => [rank(one), one]).sort((a, b) => b[0] - a[0]);
@@ -82,10 +101,29 @@
     kit.linger(20_000);
   };
 
-  kit.readyToPress = () => {
+  /** What a step says, apart from its buttons. */
+  const wording = (scope) => {
+    const labels = buttons(scope).map(kit.words);
+    return kit
+      .readable(scope.host ?? scope, 5_000)
+      .split("\n")
+      .filter((line) => !labels.some((label) => line.includes(label)));
+  };
+
+  /** Steps may have the same controls, as when one box asks each question in turn. Then only their words differ. */
+  const turned = (scope) => {
+    const [before, now] = [appeared?.wording ?? [], wording(scope)];
+    const stands = (one) => kit.inView(one) && one.value && (kit.contactKind(one) || typedIn(one));
+    const differs = (some, others) => some.some((line) => !others.includes(line));
+    return differs(before, now) && differs(now, before) && !kit.fields(scope).some(stands);
+  };
+
+  kit.readyToPress = (form) => {
+    const scope = kit.numbered(form);
     const [fresh, before] = [kit.watch(), new Set(kit.readable(document.body, 100_000).split("\n"))];
     appeared = {
       fresh,
+      wording: scope?.isConnected ? wording(scope) : [],
       lines: () =>
         kit
           .readable(document.body, 100_000)
@@ -107,8 +145,13 @@
   const groupOf = (button) =>
     button.form ??
     button.closest("form, dialog, [role=dialog], [role=alertdialog]") ??
+    (kit.isOption(button) ? kit.quizOf(button) : null) ??
     kit.pinned(button) ??
     kit.parent(button);
+
+  /** A step may be only words, with its Next outside the form. */
+  const standsOpen = (scope) =>
+    kit.isOpen(scope) || (!scope.host && kit.inView(scope) && buttons(scope).some(kit.saysNext));
 
   const successor = (scope, token) => {
     const others = kit.leadForms().filter((one) => one !== scope && kit.isOpen(one));
@@ -125,7 +168,7 @@
     const fresh = appeared.fresh().filter((one) => !own.has(one));
     const field = fresh.find(kit.isField);
     const button = fresh.find((one) => kit.isButton(one) && !isLink(one) && !retreats(one));
-    const stays = scope && kit.isOpen(scope);
+    const stays = scope && standsOpen(scope);
     const above = button && stays && !buttons(scope).some((one) => kit.probe(one).point);
     const asks = stays && button && kit.newLines().some((line) => token && line.includes(token));
     if (field && kit.scopeOf(field)) return kit.scopeOf(field);
@@ -142,9 +185,10 @@
     const contact = kit.fields(next).some(kit.contactKind);
     const kept =
       !!scope?.isConnected &&
-      kit.isOpen(scope) &&
-      (token ? holds(scope, token) || kit.fields(scope).some(typedIn) : next === scope);
-    return { kept, number: kit.number(next), sign: kit.sign(next), holds: !!token && holds(next, token), contact };
+      standsOpen(scope) &&
+      (token ? holds(scope, token) || kit.fields(scope).some(typedIn) || !contact : next === scope);
+    const [number, sign] = [kit.number(next), kit.sign(next)];
+    return { kept, number, sign, holds: !!token && holds(next, token), contact, turned: turned(next) };
   };
 
   /** The form itself, or the one that the page has drawn in its place. */

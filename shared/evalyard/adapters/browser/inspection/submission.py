@@ -9,8 +9,8 @@ from evalyard.adapters.browser.inspection.delivery import Delivery
 from evalyard.adapters.browser.inspection.filling import Filler
 from evalyard.adapters.browser.inspection.visitor import PATIENT_MS, GaveUp, Unreachable, Visitor
 
-_PRESSES = 20
-_MENDS = 6
+_PRESSES = 40
+_MENDS = 12
 _STUCK = "The form does not go on to its next step."
 _NO_WRITE = "The form was submitted, but no write carried the email address or, without one, the phone number."
 
@@ -42,9 +42,11 @@ class Submission:
             try:
                 form, step = await self._fill(form)
             except Unreachable as why:
-                return f"The field {why}"
+                return await self._blocked(form, "field", why)
             sign = step["sign"]
-            self._path += [sign] * (sign not in self._path)
+            if sign not in self._path:
+                self._path.append(sign)
+                self._mends = 0
             left = [one for one in step["buttons"] if (sign, one["key"]) not in self._spent]
             if not left and (self.submitted or not step["buttonless"]):
                 return await self._loss(form, _NO_WRITE if self.submitted else "The form shows no button to send it.")
@@ -57,8 +59,7 @@ class Submission:
                 if why.obstacle == "is disabled" and len(left) > 1 and not self.delivery.token:
                     await self.visitor.press(left[1])
                     continue
-                said = f"The button {why}"
-                return await self._loss(form, said) if why.obstacle == "is disabled" else said
+                return await self._blocked(form, "button", why)
             following = await self._outcome(form, sign, button, alternatives=len(left) > 1)
             if self.delivery.sent:
                 await self._await_conversion()
@@ -67,6 +68,14 @@ class Submission:
                 return await self._loss(form, _NO_WRITE if self.submitted else _STUCK)
             form = following
         raise GaveUp(f"The form had not been sent after {_PRESSES} presses.")
+
+    async def _blocked(self, form: int, what: str, why: Unreachable) -> str:
+        """A disabled button may be waiting for an answer, and a cover may be a picker that we left open."""
+        if why.obstacle == "is disabled":
+            return await self._loss(form, f"The {what} {why}")
+        if self.filler.doubts and why.obstacle.startswith("is covered"):
+            raise GaveUp(f"{self.filler.doubts[0]}, and then the {what} {why}")
+        return f"The {what} {why}"
 
     async def _fill(self, form: int) -> tuple[int, Any]:
         """A page may draw its form anew when a field changes, or add fields to it a moment later."""
@@ -89,11 +98,12 @@ class Submission:
 
     async def _press(self, form: int, button: Any) -> None:
         visitor = self.visitor
+        await visitor.tab.call("trying", button and button["number"])
         if button:
             await visitor.aim(button)
         else:
             await visitor.wait(horizon=3_000, since="typing")
-        await visitor.tab.call("readyToPress")
+        await visitor.tab.call("readyToPress", form)
         self._dialogs = len(visitor.tab.dialogs)
         self.analytics.submitting()
         self.delivery.pressing()
@@ -115,11 +125,17 @@ class Submission:
             now = await visitor.tab.call("afterPress", {"form": form, "token": delivery.token})
             # Once the address has been taken, an empty form that asks for it again is not a further step.
             blank = bool(now and delivery.token and now["contact"] and not now["holds"])
-            if now and now["kept"] and not delivery.wrote and await self._mend(form):
+            same = bool(now and now["sign"] == sign)
+            turned = bool(now and now["turned"] and not delivery.doubt)
+            refused = now and now["kept"] and not turned and not delivery.wrote
+            if refused and await self._mend(form, stuck=final and same):
                 return form
             behind = self._path[: self._path.index(sign) + 1]
-            if now and not blank and now["sign"] not in behind and (final or not delivery.token):
+            if now and not blank and ((turned and same) or now["sign"] not in behind) and (final or not delivery.token):
                 delivery.filling()
+                await visitor.tab.call("newStep")
+                if turned:
+                    await visitor.tab.call("startOver")
                 return int(now["number"])
         delivery.filling()
         unsure = button and alternatives and not button["sure"] and not delivery.wrote
@@ -130,17 +146,20 @@ class Submission:
         await visitor.tab.call("startOver")
         return int(now["number"])
 
-    async def _mend(self, form: int, disabled: bool = False) -> bool:
+    async def _mend(self, form: int, stuck: bool = False) -> bool:
         """Whether the page refused something that can be put another way. A refused press has submitted nothing."""
-        refusal = await self._refusal(form, mend=self._mends < _MENDS, disabled=disabled)
+        refusal = await self._refusal(form, mend=self._mends < _MENDS, stuck=stuck)
         if not refusal or not (refusal["again"] or refusal["choice"]):
             return False
         self._mends += 1
         self.delivery.filling()
-        self.visitor.note("refused", f"{refusal['field']} {refusal['message']}".strip())
+        if complaint := f"{refusal['field']} {refusal['message']}".strip():
+            self.visitor.note("refused", complaint)
         if refusal["choice"]:
             with suppress(Unreachable):
                 await self.visitor.press(refusal["choice"], patient=False)
+                self.visitor.note("choose", refusal["choice"]["words"])
+                await self.visitor.wait()
         return True
 
     async def _refusal(self, form: int, **options: bool) -> Any:
@@ -173,7 +192,7 @@ class Submission:
         quoted = f' It said: "{refusal["message"]}"' if refusal["message"] else ""
         if refusal["address"] and not delivery.checked_elsewhere:
             return f'The field "{refusal["field"]}" refuses a valid email address.{quoted}'
-        if doubt := refusal["obstacle"] or next(iter(self.filler.doubts), ""):
+        if doubt := refusal["obstacle"] or next(iter(self.filler.doubts), "") or refusal["undone"]:
             raise GaveUp(f"{doubt}, and the form would not go without it.{quoted}")
         if refusal["hidden"]:
             return f'The form requires the field "{refusal["hidden"]}", which no visitor can see.'
@@ -183,4 +202,5 @@ class Submission:
             raise GaveUp(f'The form refused every value that was tried in "{refusal["field"]}".{quoted}')
         if refusal["message"]:
             raise GaveUp(f"The form refused what was filled in.{quoted}")
+        plainly = _STUCK if refusal["midway"] and plainly == _NO_WRITE else plainly
         return f"{plainly} {delivery.aside}".strip()

@@ -61,6 +61,10 @@
     const wheeled = [...kit.around(track, 3), ...(track.offsetHeight >= innerHeight * 0.9 ? [window, document] : [])];
     if (wheeled.some((one) => kit.listens(one, "wheel", "touchstart"))) return true;
     if (kit.driven(track) || kit.draggable(track) || kit.around(track, 3).some(kit.namedCarousel)) return true;
+    // A form's step fills the frame, and brings in the next by a button of its own.
+    const [step] = kit.slidesOf(track);
+    const fills = step.offsetWidth > frame.clientWidth * 0.9;
+    if (fills && track.closest("form") && step.querySelector("button[type=button], input[type=button]")) return true;
     // Arrows or dots can move a track that shows no other sign of it. They are near a frame that holds nothing else.
     const view = frame.getBoundingClientRect();
     const near = ({ top, bottom }) => bottom > view.top - 120 && top < view.bottom + 120;
