@@ -49,16 +49,24 @@ def isolated_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
-@pytest.fixture(autouse=True)
-def chromium_only_where_marked(isolated_environment, request, monkeypatch, tmp_path_factory):
-    """Keeps the quick tests free of Chromium: in them, it is a script that only notes that it was started."""
-    if any(request.node.get_closest_marker(mark) for mark in ("browser", "aws", "slow", "drill", "third_party")):
-        yield
-        return
+@pytest.fixture(scope="session")
+def no_chromium(tmp_path_factory):
+    """A script that only notes that it was started, and the file that it notes this in."""
     folder = tmp_path_factory.mktemp("chromium")
     program, started = folder / "chromium", folder / "started"
     program.write_text(f"#!/bin/sh\n: > {shlex.quote(str(started))}\nexit 1\n")
     program.chmod(0o700)
+    return program, started
+
+
+@pytest.fixture(autouse=True)
+def chromium_only_where_marked(isolated_environment, request, monkeypatch, no_chromium):
+    """Keeps the quick tests free of Chromium."""
+    if any(request.node.get_closest_marker(mark) for mark in ("browser", "aws", "slow", "drill", "third_party")):
+        yield
+        return
+    program, started = no_chromium
+    started.unlink(missing_ok=True)
     monkeypatch.setenv("EVALYARD_CHROMIUM", str(program))
     yield
     assert not started.exists(), "This test starts Chromium. Mark it with @pytest.mark.browser."

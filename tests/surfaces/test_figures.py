@@ -104,7 +104,7 @@ def test_deleting_the_failing_cases_is_no_gain(cli, yard, page):
 def test_a_lower_threshold_is_no_gain(yard):
     ship(yard, "a", "b")
     run(yard, "ab", pass_threshold=1)
-    assert changes(yard) == [("contains", "the runs have different judges or thresholds")] * 2
+    assert changes(yard) == [("contains", "the runs have different judges, thresholds or simulated users")] * 2
 
 
 def test_partial_runs_do_not_speak_for_the_suite(cli, yard, page):

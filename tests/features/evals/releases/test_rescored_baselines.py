@@ -106,7 +106,7 @@ def test_a_candidate_older_than_the_baseline_must_run_again(yard):
     promote(yard, 1)
     with earlier_rules():
         yard.run(recorded(a="no"))
-    assert "eval run s --agent-version 2" in refusal(yard)
+    assert "evalyard run s --agent-version 2" in refusal(yard)
     yard.run("s", agent_version=2)
     assert gate(yard).suites[0].regressions == ["a"]
 

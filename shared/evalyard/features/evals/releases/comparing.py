@@ -203,7 +203,8 @@ def _notes(before: Run, after: Run, matched: Sequence[Pair]) -> list[str]:
     if before.traffic or after.traffic:
         notes.append("Traffic is compared session by session. For its rate over time, see `evalyard eval trend`.")
     elif (before.agent, before.agent_version) == (after.agent, after.agent_version):
-        notes.append("Both runs have the same version number. If the code changed, tell them apart with --agent-label.")
+        advice = "" if after.agent_label else " If its code changed, tell them apart with --agent-label."
+        notes.append(f"Both runs have the same version of the agent.{advice}")
     notes += [f"{run.id} was abandoned." for run in (before, after) if run.status == "abandoned"]
     notes += [
         f"{run.id} called an address that a newer version had taken." for run in (before, after) if run.superseded
