@@ -1,19 +1,24 @@
 """A form does not offer what will be refused."""
 
+import re
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.features.builders import RUBRIC, YES, Hold, http_suite, one_case, start
+from tests.features.builders import RUBRIC, YES, Hold, by_hand, http_suite, one_case, start
 from tests.support.attached import python_suite
 from tests.support.browser import sign_in
 from tests.support.git import commit_all
 from tests.support.loopback import Loopback, Response
 from tests.support.model_server import ModelServer, verdict
 from tests.support.pressing import pages_and_refusals
-from tests.support.spans import traffic_suite
+from tests.support.releases import promote
+from tests.support.server import served
+from tests.support.spans import export, traffic_suite, turn
 from tests.support.tournaments import experiment, offers
+from tests.support.varying import Scripted
+from tests.support.visitor import Visitor
 from tests.support.yard import recorded_suite
 
 
@@ -100,3 +105,58 @@ def test_the_longest_reason_that_can_be_typed_is_accepted_with_its_line_breaks(y
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_text("Version 1 went first")).to_be_visible()
     assert (len(reason), yard.list_promotions(agent_key="bot").promotions[0].reason) == (2_000, reason)
+
+
+def test_a_gate_that_wants_more_draws_offers_them(yard, url, key):
+    person, approval = Visitor(url, key), "/agents/bot/versions/2"
+    with Scripted(4) as agent:
+        agent.script(c1="pfp", c2="fpp")
+        yard.run(agent.suite(repeats=3))
+        agent.script(c0="f")
+        run = yard.run("support", agent_label="next")
+        promote(yard, 1)  # After the candidate's run, which therefore made no rechecks.
+        (action,) = re.findall(r'action="(/runs/\w+/resume)"', person.text(approval))
+        assert person.submit(action).status == 303
+        assert yard.results(run.id).extra_draws > run.extra_draws
+    assert "/resume" not in person.text(approval)
+
+
+def test_measuring_is_not_offered_beside_a_run_and_an_automation_is_not_offered_its_cancel(yard, key):
+    with Loopback(lambda request: {"output": "yes"}) as agent:
+        yard.run(http_suite(agent))
+        promote(yard, 1)
+    stalled = by_hand(yard)
+    with served(stalled.services) as url:
+        run = stalled.run_eval_suite(suite_slug="s")
+        assert re.search(r"disabled[^>]*>Measure<.*already has a run going", Visitor(url, key).text("/agents/bot"))
+        stalled.services.workflows.alive = False
+        assert stalled.get_eval_run(run_id=run.id).status == "abandoned"
+        stalled.services.workflows.alive = True
+        path = f"/runs/{stalled.run_eval_suite(suite_slug='s', agent_version=1, measure_baseline=True).id}"
+        robot = Visitor(url, yard.create_key(name="ci").key)
+        assert ["Only a person can stop" in one.text(path) for one in (robot, Visitor(url, key))] == [True, False]
+        assert robot.submit(f"{path}/cancel").status == 403
+
+
+@pytest.mark.slow
+def test_a_cell_is_offered_only_if_it_can_be_picked(yard, cli, url, key):
+    suite = python_suite("a", matrix={"state": ["bot:orders", "bot:other"]})
+    cli("run", suite)
+    person, runs = Visitor(url, key), yard.list_eval_runs().runs
+    page = person.text(f"/runs/{runs[0].id}/matrix")
+    offered = {(f"/runs/{one.id}/pick" in page, person.submit(f"/runs/{one.id}/pick").status) for one in runs}
+    assert offered == {(True, 303), (False, 403)}
+
+
+def test_run_is_offered_once_the_suites_own_service_has_sent_a_session(yard, url, key):
+    yard.apply_eval_suite(**traffic_suite())
+    person, why = Visitor(url, key), "No session of the service"
+    yard.import_spans(export=export(turn("theirs"), service="billing"))
+    assert why in person.text("/suites/production")
+    yard.import_spans(export=export(turn("ours")))
+    assert why not in person.text("/suites/production")
+
+
+def test_a_suite_with_no_agent_offers_no_new_case(yard, url):
+    yard.apply_eval_suite(slug="fleet", cases=[{"name": "pages", "target_type": "live_page_fleet"}])
+    assert "Add a case" not in Visitor(url, yard.create_key(name="s", staff=True).key).text("/suites/fleet/cases")

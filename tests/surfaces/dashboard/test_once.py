@@ -4,16 +4,19 @@ import re
 import time
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 from importlib.resources import files
 
 import pytest
 from playwright.sync_api import expect
 
+from evalyard.core.errors import StillWorking
+from evalyard.features.evals.audits.operations import audit_eval_run
 from evalyard.features.platform.orgs import sessions
 from evalyard.features.platform.orgs.submissions import LIFETIME, FormReceipt
 from evalyard.surfaces.rest.api import build_api
-from tests.features.builders import RUBRIC
+from tests.features.builders import RUBRIC, by_hand
 from tests.support.erasure import PERSON, holders
 from tests.support.model_server import verdict
 from tests.support.server import served
@@ -162,3 +165,29 @@ def test_every_form_that_posts_has_the_shared_fields():
     for template in (files("evalyard.surfaces.dashboard") / "templates").iterdir():
         for form in re.findall(r'<form[^>]*method="post".*?</form>', template.read_text(), re.S):
             assert re.search(r"csrf\(\)|which\(|visit\.form_fields", form), template.name
+
+
+def test_a_confirmation_that_outlives_its_receipt_asks_again(yard, url, key):
+    suite, person, path = recorded_suite({"a": "yes"}), Visitor(url, key), "/suites/support/delete"
+
+    def confirmation(page):
+        asking = page.data.decode().partition("<main")[2]
+        return dict(re.findall(r'name="(\w+)" value="(.*?)"', asking))
+
+    yard.apply_eval_suite(**suite)
+    form = confirmation(person.submit(path))
+    assert b"Deleted 1 suite" in person.send(path, form).data
+    yard.apply_eval_suite(**suite)
+    advance(yard, LIFETIME)
+    reloaded = person.send(path, form)
+    assert (b"nothing was deleted" in reloaded.data, yard.get_eval_suite(suite_slug="support").case_count) == (True, 1)
+    assert b"Deleted 1 suite" in person.send(path, confirmation(reloaded)).data
+
+
+def test_a_second_tab_starts_no_audit_beside_one_that_is_going(yard, key):
+    run, stalled = yard.run(recorded_suite({"a": "yes"})), by_hand(yard)
+    with pytest.raises(StillWorking) as first:
+        audit_eval_run.invoke(replace(stalled.ctx, request_seconds=0), {"run_id": run.id})
+    with served(stalled.services) as url:
+        assert Visitor(url, key).submit(f"/runs/{run.id}/audit").status == 409
+    assert stalled.get_eval_audit(run_id=run.id).id == first.value.job_id

@@ -8,11 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.features.builders import Hold, http_suite
+from tests.support import releases
 from tests.support.browser import serious_findings, sign_in
 from tests.support.cli import until
 from tests.support.labels import draw
 from tests.support.lenses import page_experiment
 from tests.support.loopback import Loopback
+from tests.support.spans import export, turn
 from tests.support.visitor import Visitor
 from tests.support.yard import recorded_suite
 
@@ -145,3 +147,77 @@ def test_a_person_corrects_their_own_last_label_even_if_it_was_unsure(yard, url,
     assert html.unescape(person.field(queue, "case")) == mine
     person.submit(f"/runs/{run.id}/relabel", case=mine, label="fail", note=person.field(queue, "note"))
     assert yard.as_(name="reviewer").get_label_queue(run_id=run.id).previous.label == "fail"
+
+
+def test_back_shows_what_is_saved_now_and_not_the_text_that_was_sent(tab, yard, show):
+    yard.save_lens(slug="fees", role="defect", rubric="First.")
+    page = show("/lenses/write?slug=fees")
+    tab.wait_for_load_state()
+    page.get_by_label("Rubric").fill("Mine.")
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_text("Saved.").wait_for()
+    tab.wait_for_load_state()
+    yard.save_lens(slug="fees", role="defect", rubric="Theirs.")
+    tab.go_back()
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_text("Saved.").wait_for()
+    assert yard.get_lens(judge_slug="fees").rubric == "Theirs."
+
+
+def test_saving_again_replaces_a_colleagues_change_though_the_server_trimmed_the_text(tab, yard, show):
+    page = show("/settings")
+    tab.wait_for_load_state()
+    page.get_by_label("Repository").fill("c/d ")
+    yard.update_org(github_repository="a/b")
+    for answer in ("What is saved now", "Saved."):
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text(answer)).to_be_visible()
+        tab.wait_for_load_state()
+    assert yard.get_org().github_repository == "c/d"
+
+
+def test_a_drafted_lens_is_kept_until_it_is_saved(tab, model, show):
+    model.script = lambda call: json.dumps({"slug": "its", "role": "taste", "rubric": "Drafted.", "personas": []})
+    page = show("/lenses/write")
+    tab.wait_for_load_state()
+    page.get_by_label("Start from a description").fill("Fees")
+    page.get_by_label("Slug").fill("mine")
+    page.get_by_role("button", name="Draft it").click()
+    page.get_by_text("A model drafted this").wait_for()
+    tab.wait_for_load_state()
+    show("/lenses/write")
+    expect(page.get_by_label("Slug")).to_have_value("mine")
+    expect(page.get_by_label("Rubric")).to_have_value("Drafted.")
+
+
+def test_an_edit_outlives_a_server_that_did_not_answer_and_the_removal_of_its_case(tab, yard, show):
+    yard.apply_eval_suite(**recorded_suite({"a": "yes", "b": "yes"}))
+    page, long = show("/suites/support/case?name=a"), "A long question. " * 60
+    tab.wait_for_load_state()
+    typed = page.get_by_label("Input")
+    typed.fill(long)
+    assert typed.evaluate("box => box.scrollHeight <= box.clientHeight")
+    here = tab.url
+    tab.route("**/case", lambda route: route.abort())
+    with tab.expect_event("framenavigated"):
+        page.get_by_role("button", name="Save the case").click()
+    yard.remove_eval_case(suite_slug="support", case_name="a")
+    assert tab.goto(here).status == 404
+    expect(typed).to_have_value(long)
+
+
+def test_accepting_changes_alone_keeps_the_reason_for_the_approval(tab, yard, show):
+    releases.ship(yard, "abc")
+    releases.run(yard.as_(holder="automation", name="ci"), "ab")
+    page = show("/agents/bot/versions/2")
+    tab.wait_for_load_state()
+    page.get_by_label("Reason").fill("Read it all.")
+    page.get_by_role("button", name="Only accept the changes").click()
+    expect(page.get_by_text("The gate allows it")).to_be_visible()
+    expect(page.get_by_label("Reason")).to_have_value("Read it all.")
+
+
+def test_the_links_of_a_refused_form_lead_to_its_page(yard, url, key):
+    yard.import_spans(export=export(*(turn(f"s{number}") for number in range(51))))
+    refused = Visitor(url, key).submit("/sessions/settings", retention_days="soon", back="/sessions?service=shop")
+    assert b'rel="next" href="/sessions?service=shop&amp;cursor=' in refused.data

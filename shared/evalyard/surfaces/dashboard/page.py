@@ -122,7 +122,8 @@ class Visit:
 
     def here(self, **changes: object) -> str:
         """This page's address with some fields of its query changed, or removed by None."""
-        return address(self.event.path, self.query | changes)
+        path, _, query = self.back.partition("?")
+        return address(path, dict(parse_qsl(query)) | changes)
 
 
 def address(path: str, query: Mapping[str, Any]) -> str:

@@ -1,11 +1,14 @@
-"""Raises the refusal that starting a run would give, by the same rules. Nothing is written, imported or called."""
+"""Raises the refusal that starting a run, or picking one, would give. Nothing is written, imported or called."""
 
 from datetime import timedelta
 from itertools import islice
 
 from evalyard.core.clock import id_floor
 from evalyard.core.context import Context
-from evalyard.core.errors import InvalidInput
+from evalyard.core.errors import Forbidden, InvalidInput
+from evalyard.core.spans import RUN_TRACE
+from evalyard.features.evals.agents.versions import find_version
+from evalyard.features.evals.local_code.registration import owns_the_machine
 from evalyard.features.evals.runs import starting
 from evalyard.features.evals.runs.case_kind import case_kinds
 from evalyard.features.evals.runs.records import StoredRun
@@ -18,6 +21,7 @@ from evalyard.features.evals.suites.records import StoredSuite, SuiteStore, Traf
 from evalyard.features.evals.traces.records import RECEIPTS, TraceReceipt, oldest_kept
 
 _NO_JOB = ""
+_RECEIPTS_READ = 50
 
 
 class Readiness:
@@ -59,6 +63,17 @@ def require_its_checks(ctx: Context, run: StoredRun) -> None:
     Selection.of(ctx, run, names).with_its_code(ctx, _NO_JOB)
 
 
+def require_pickable(ctx: Context, run: StoredRun) -> None:
+    """Whether this cell of a matrix may be made its agent's current version."""
+    cell = run.cells[0].version
+    if cell.definition.staff_only:
+        ctx.caller.require_staff(f"Picking a {cell.definition.kind} agent")
+    if cell.code and cell.code.registered and not owns_the_machine(ctx):
+        now = find_version(ctx, cell.key)
+        if cell.code != now.code and (now.definition != cell.definition or cell.label not in (None, now.label)):
+            raise Forbidden(f"Its code is not registered. Run `evalyard eval pick {run.id}` on the server's machine.")
+
+
 def _telling_cases(manifest: Manifest) -> list[str]:
     """A few cases that between them need all that any does, so that a large suite is answered for as fast."""
     firsts: dict[str, str] = {}
@@ -72,10 +87,16 @@ def _telling_cases(manifest: Manifest) -> list[str]:
 
 
 def _require_traffic(ctx: Context, suite: StoredSuite, traffic: Traffic) -> None:
-    """Drawing the sample would read every arrival, so this asks only whether anything came."""
+    """Drawing the sample would read every arrival, so this refuses only if a few tell that nothing came."""
     since = max(oldest_kept(ctx), id_floor("in", ctx.now() - timedelta(hours=traffic.hours)))
-    if next(ctx.records.query(TraceReceipt, RECEIPTS, after=since, batch=1), None) is None:
-        raise InvalidInput(f"No trace has come in the last {traffic.hours:g} hours.")
+    receipts = list(
+        islice(ctx.records.query(TraceReceipt, RECEIPTS, after=since, batch=_RECEIPTS_READ), _RECEIPTS_READ)
+    )
+    told = (one for receipt in receipts for one in receipt.arrivals if one.has_content)
+    services = {one.service for one in told if not one.trace_id.startswith(RUN_TRACE)}
+    if len(receipts) < _RECEIPTS_READ and not any(traffic.service in (None, one) for one in services):
+        of = f" of the service {traffic.service!r}" if traffic.service else ""
+        raise InvalidInput(f"No session{of} has come in the last {traffic.hours:g} hours.")
     if suite.defaults.is_judged:
         if (judge := suite.judge_model or ctx.models.default_judge) is None:
             raise InvalidInput("It needs a judge, and no model is configured. Set EVALYARD_JUDGE_MODEL.")

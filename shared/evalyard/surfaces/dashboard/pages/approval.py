@@ -1,9 +1,15 @@
 """A person's decision on a version: approve it, decline it, or accept what made its gate easier."""
 
+from functools import partial
+
 from evalyard.core.errors import Conflict, GateRefused, InvalidInput, NotFound
+from evalyard.features.evals.releases.gate import Gate
 from evalyard.features.evals.releases.operations.gate import accept_gate_changes, review_promotion
 from evalyard.features.evals.releases.operations.promoting import promote_agent
 from evalyard.features.evals.releases.operations.requests import decline_promotion
+from evalyard.features.evals.releases.suite_gate import SuiteGate
+from evalyard.features.evals.runs.operations.control import require_resumable
+from evalyard.surfaces.dashboard.offers import why_not
 from evalyard.surfaces.dashboard.page import Reply, Visit, page, redirect
 
 # A quick measurement ends in this time. The agent's page links to one that is still going.
@@ -56,8 +62,23 @@ def accept(visit: Visit, key: str, version: str) -> Reply:
 def _approval(visit: Visit, key: str, version: str, status: int = 200, refusal: tuple[str, str] | None = None) -> Reply:
     review = visit.call(review_promotion, agent_key=key, version=version)
     return visit.render(
-        "approval.html", status, review=review, gate=review.gate, refusal=refusal, ticked=_ticked(visit)
+        "approval.html",
+        status,
+        review=review,
+        gate=review.gate,
+        refusal=refusal,
+        ticked=_ticked(visit),
+        to_redraw=_to_redraw(visit, review.gate),
     )
+
+
+def _to_redraw(visit: Visit, gate: Gate) -> list[tuple[SuiteGate, str | None]]:
+    """Each suite for which the gate's next step is to resume its run, and why that would be refused."""
+    return [
+        (suite, why_not(partial(require_resumable, visit.ctx, suite.candidate_run)))
+        for suite in gate.suites
+        if suite.candidate_run and any(f"eval resume {suite.candidate_run}" in step for step in gate.next_steps)
+    ]
 
 
 def _ticked(visit: Visit) -> list[str]:

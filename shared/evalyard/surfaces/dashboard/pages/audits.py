@@ -49,6 +49,8 @@ def plan(visit: Visit, run_id: str) -> Reply:
 
 @page("POST /runs/<run_id>/audit")
 def start(visit: Visit, run_id: str) -> Reply:
+    if (latest := latest_audit(visit, run_id)) and latest.status == "running":
+        raise Conflict("An audit of this run began after you opened the page, so no second one was started.")
     with contextlib.suppress(StillWorking):  # The run's page says that it is going.
         visit.call(audit_eval_run, run_id=run_id, max_calls=visit.form.get("max_calls"))
     return redirect(f"/runs/{run_id}#audit")

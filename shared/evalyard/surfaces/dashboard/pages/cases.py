@@ -23,8 +23,8 @@ _REFUSALS = (InvalidInput, Conflict, Forbidden, TooLarge)
 def write(visit: Visit, slug: str) -> Reply:
     name = visit.query.get("name")
     case = _stored(visit, slug, name)
-    if name and case is None:
-        raise NotFound(f"The suite '{slug}' has no case '{name}'.")
+    if name and case is None:  # The form is still shown, since the tab may hold an edit of it.
+        return _editor(visit, 404, slug, name, {"name": name}, f"The suite '{slug}' has no case '{name}' now.")
     return _editor(visit, 200, slug, name, typed_from(case) if case else {})
 
 

@@ -8,6 +8,7 @@ from evalyard.features.deletion import operations
 from evalyard.features.deletion.records import Removal
 from evalyard.features.platform.jobs.lifecycle import find_job
 from evalyard.features.platform.jobs.operations import wait_for_job
+from evalyard.features.platform.orgs.submissions import LIFETIME
 from evalyard.surfaces.dashboard.page import Reply, Visit, address, page, redirect
 
 
@@ -63,16 +64,22 @@ def under_way(visit: Visit, job_id: str) -> Reply:
 
 
 def _delete(visit: Visit, operation: Operation[Any, Removal], back: str, onward: str, **request: object) -> Reply:
-    confirmed = "confirmed" in visit.form
+    now = int(visit.ctx.now().timestamp())
+    confirmed = "confirmed" in visit.form and not _has_lapsed(visit.form.get("asked_at", ""), now)
     try:
         removal = visit.call(operation, dry_run=not confirmed, **request)
     except StillWorking as working:
         return redirect(f"/deletions/{working.job_id}")
     except NotFound:
-        if not confirmed:
+        if "confirmed" not in visit.form:
             raise
         # The question was answered in another tab too.
         removal = Removal(deleted=True, summary="It had already been deleted.", counts={})
     except Conflict as refusal:
         return visit.render("delete.html", refusal.status, refusal=refusal.message, back=back)
-    return visit.render("delete.html", removal=removal, back=onward if confirmed else back)
+    return visit.render("delete.html", removal=removal, back=onward if removal.deleted else back, asked_at=now)
+
+
+def _has_lapsed(asked_at: str, now: int) -> bool:
+    """Once a form's receipt is gone, a reload would delete again, and take what has been made since."""
+    return asked_at.isdecimal() and now - int(asked_at) >= LIFETIME.total_seconds()

@@ -39,9 +39,12 @@ def save_principles(visit: Visit) -> Reply:
 
 @page("GET /lenses/write")
 def write(visit: Visit) -> Reply:
-    if slug := visit.query.get("slug"):
+    if not (slug := visit.query.get("slug")):
+        return _editor(visit, 200, {})
+    try:
         return _editor(visit, 200, _fields(visit.call(operations.get_lens, judge_slug=slug)) | {"editing": slug})
-    return _editor(visit, 200, {})
+    except NotFound as error:  # The form is still shown, since the tab may hold an edit of it.
+        return _editor(visit, error.status, {"editing": slug, "slug": slug}, refusal=error.message)
 
 
 @page("POST /lenses/write")

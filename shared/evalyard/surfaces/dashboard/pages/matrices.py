@@ -1,8 +1,13 @@
 """A matrix, or any runs of a suite: their standings, and cases by cells."""
 
+from functools import partial
+
 from evalyard.features.evals.matrices import operations
 from evalyard.features.evals.matrices.standings import Standings
+from evalyard.features.evals.runs.readiness import require_pickable
+from evalyard.features.evals.runs.records import stored_run
 from evalyard.formats.reports import standings
+from evalyard.surfaces.dashboard.offers import why_not
 from evalyard.surfaces.dashboard.page import Reply, Visit, page, redirect
 
 
@@ -30,4 +35,9 @@ def _render(visit: Visit, found: Standings) -> Reply:
     grid = visit.call(operations.get_eval_grid, **query, disagree=disagree)
     if disagree and not grid.disagreements and "cases" not in visit.query:
         grid, disagree = visit.call(operations.get_eval_grid, **query), False
-    return visit.render("matrix.html", found=found, grid=grid, disagree=disagree, words=standings, links=True)
+    shown = {"found": found, "grid": grid, "disagree": disagree, "why_no_pick": partial(_why_no_pick, visit)}
+    return visit.render("matrix.html", words=standings, links=True, **shown)
+
+
+def _why_no_pick(visit: Visit, run_id: str) -> str | None:
+    return why_not(lambda: require_pickable(visit.ctx, stored_run(visit.ctx, run_id)))

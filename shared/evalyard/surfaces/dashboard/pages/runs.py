@@ -53,9 +53,12 @@ def run(visit: Visit, run_id: str) -> Reply:
 
 def _why_no(visit: Visit, run: StoredRun) -> dict[str, str | None]:
     if run.status == "running":
-        return dict.fromkeys(("audit", "rescore", "resume"))
+        for_a_person = run.measuring and run.measuring.freezes and visit.ctx.caller.holder != "person"
+        cancel = "Only a person can stop the measuring of a baseline." if for_a_person else None
+        return dict.fromkeys(("audit", "rescore", "resume")) | {"cancel": cancel}
     unfinished = run.status == "abandoned" or run.errored_results
     return {
+        "cancel": None,
         "audit": why_no_audit(visit, run),
         "rescore": why_not(lambda: require_rescorable(visit.ctx, run)),
         "resume": why_not(lambda: require_resumable(visit.ctx, run.id)) if unfinished else None,

@@ -1,7 +1,7 @@
 // Keeps what is typed into any form until the server has accepted it: through a reload, a refusal and a new sign-in.
 // Drafts are in the tab's session storage, so they go when it closes, or on signing out.
 
-const { person, refused } = document.getElementById("forms").dataset;
+const { person, posted, refused } = document.getElementById("forms").dataset;
 const TEXT = "textarea, input:not([type]), input[type=text], input[type=number], input[type=url]";
 // Other hidden fields say what a form is about. These differ between two showings of the same form.
 const PASSING = ["csrf", "once", "back", "seen", "page", "reviewed", "replaces"];
@@ -17,6 +17,12 @@ const valueOf = (field) => (isTick(field) ? field.checked : field.value);
 function keyOf(form) {
   const about = [...form.querySelectorAll("[type=hidden]")].filter((field) => !PASSING.includes(field.name));
   return JSON.stringify([person, form.getAttribute("action"), about.map((field) => field.value)]);
+}
+
+function keep(form, fields) {
+  const typed = read(keyOf(form))?.typed ?? {};
+  for (const field of fields) typed[nameOf(field)] = valueOf(field);
+  sessionStorage.setItem(keyOf(form), JSON.stringify({ typed, seen: form.elements.seen?.value }));
 }
 
 function restore(form) {
@@ -46,14 +52,13 @@ function restore(form) {
 addEventListener("input", ({ target }) => {
   const form = target.form;
   if (!isKept(form) || !fieldsOf(form).includes(target)) return;
-  const typed = read(keyOf(form))?.typed ?? {};
-  for (const field of fieldsOf(form).filter((one) => one.name === target.name)) typed[nameOf(field)] = valueOf(field);
-  sessionStorage.setItem(keyOf(form), JSON.stringify({ typed, seen: form.elements.seen?.value }));
+  keep(form, fieldsOf(form).filter((one) => one.name === target.name));
 });
 
+// A button with `data-keeps-draft` sends the form for something else than what was typed.
 addEventListener("submit", ({ target, defaultPrevented, submitter }) => {
   if (target.getAttribute("action") === "/sign-out") sessionStorage.clear();
-  else if (isKept(target) && !defaultPrevented && !submitter?.matches("[formmethod=dialog]")) sessionStorage.setItem("sent", keyOf(target));
+  else if (isKept(target) && !defaultPrevented && !submitter?.matches("[formmethod=dialog], [data-keeps-draft]")) sessionStorage.setItem("sent", keyOf(target));
 });
 
 // On a fast server the second half of a double click lands on the next page, and would press a button unread.
@@ -74,8 +79,17 @@ function renew(form) {
 // A script that sends a form itself says when it has its answer.
 addEventListener("answered", ({ target }) => renew(target));
 
-// This page is the answer to the form that was sent last, unless the person left before it came.
+// A form is answered by a page or a redirect. Any other arrival means that the person left, or that no answer came.
 const [arrival] = performance.getEntriesByType("navigation");
-if (person && refused === undefined && arrival.type === "navigate") sessionStorage.removeItem(sessionStorage.getItem("sent"));
+const isAnswer = person && arrival.type === "navigate" && document.referrer && (arrival.redirectCount || posted !== undefined);
+const sent = isAnswer ? sessionStorage.getItem("sent") : null;
 sessionStorage.removeItem("sent");
-[...document.forms].filter(isKept).forEach(restore);
+if (refused === undefined) sessionStorage.removeItem(sent);
+
+for (const form of [...document.forms].filter(isKept)) {
+  // On Back, a browser would put old text into a fresh form, and saving it would undo a colleague's change unnoticed.
+  form.setAttribute("autocomplete", "off");
+  // A form that comes back is not saved yet, and has shown any change by a colleague. A model may have filled it in.
+  if (keyOf(form) === sent && posted !== undefined) keep(form, refused === undefined ? fieldsOf(form) : []);
+  restore(form);
+}
