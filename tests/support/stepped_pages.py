@@ -64,6 +64,15 @@ STEPPED = {
             tag="div",
         )
     ),
+    "slides with no form element, whose shared Next turns into Send": Page(
+        stepped(
+            cards("Rent", "Buy").replace('<div class="card"', '<div role="button" class="card"'),
+            FIELDS,
+            send="fetch('/leads', {method: 'POST', body: [...row.querySelectorAll('input')].map((one) => one.value)})",
+            after="<p><button onclick=\"go(); if (at) this.innerText = 'Abschicken'\">Weiter</button></p>",
+            tag="div",
+        ).replace('id="row"', 'id="row" class="slides"')
+    ),
     "a Next that does nothing": Page(
         stepped(FIELDS + NEXT.replace("go()", ""), CITY + SUBMIT), lead="lost", says="does not go on to its next step"
     ),

@@ -97,7 +97,10 @@
   kit.findCarousels = () => {
     const elements = kit.all().filter((one) => one.ownerDocument === document && one.offsetWidth > 60);
     const found = [];
-    const add = (one) => one && found.push(one);
+    // The steps of a form may be built and named as slides are.
+    const holdsSteps = ({ track }) =>
+      track?.querySelector(FIELDS) && kit.leadForms().some((form) => form.contains(track));
+    const add = (one) => one && !holdsSteps(one) && found.push(one);
     const within = (one) => found.some(({ track, certain }) => certain && track.contains(one));
     for (const one of elements) if (!within(one)) add(carouselOn(one));
     const near = (one) => found.some(({ frame }) => frame.contains(one) || one.contains(frame));

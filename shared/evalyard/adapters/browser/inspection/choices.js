@@ -20,7 +20,10 @@
   /** Whether the button that was last pressed leads to another step, as opposed to sending the form. */
   kit.isMidway = (scope) => {
     if (pressed && kit.saysNext(pressed)) return true;
-    return !(pressed && (kit.pressedSubmit() || WORDS.sends.test(kit.words(pressed)))) && kit.hasLaterFields(scope);
+    return (
+      !(pressed && (kit.pressedSubmit() || (WORDS.sends.test(kit.words(pressed)) && !kit.isOption(pressed)))) &&
+      kit.hasLaterFields(scope)
+    );
   };
 
   kit.newStep = () => answeredInStep.clear();
@@ -134,9 +137,12 @@
       !kit.retreats(one) &&
       !kit.worksCalendar(one) &&
       !options.some((it) => it.contains(one));
+    // With only options pressed, the way on may be a button outside whose words we do not know.
+    const outside = pressed && kit.isOption(pressed) && kit.buttonsAfter(scope).find(untried);
     const found =
       showing.find((one) => one.matches(UNWORKABLE)) ??
-      (kit.isMidway(scope) && showing.find((one) => /^(range|file|color)$/.test(one.type) || untried(one)));
+      (kit.isMidway(scope) &&
+        (outside || showing.find((one) => /^(range|file|color)$/.test(one.type) || untried(one))));
     if (!pressed && kit.isMidway(scope)) return "No button was found that leads to its other fields";
     if (found) return `Nothing was done with "${found.name || kit.target(found).words}"`;
     return kit.hasUnusedCalendar(scope) ? "No day could be picked in its calendar" : "";

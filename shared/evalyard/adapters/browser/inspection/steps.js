@@ -4,6 +4,7 @@
   const NAMED_FORWARD = /\b(next|submit|send|continue|confirm|finish|primary)\b/;
   const NAMED_BACK = /\b(back|prev(ious)?|cancel|close|reset|clear|dismiss|remove|edit)\b/;
   const firstWords = new WeakMap();
+  const sharedRows = new WeakSet();
   let appeared = null;
 
   const submits = (one) => !!one.form && /^(submit|image)$/.test(one.type);
@@ -17,24 +18,31 @@
     return words.length < 25 && WORDS.advances.test(words) && !/slide|month/i.test(words);
   };
 
-  /** A form with no button of its own may have one just after it, as in the foot of a dialog. */
-  const allButtons = (scope) => {
-    const own = kit.members(scope).filter(acts);
-    const shows = (one) => one.matches("button, input") && kit.inView(one) && !kit.isOption(one) && !retreats(one);
-    if (own.some(shows) || scope.localName !== "form") return own;
-    // Beside a form that has a button of its own, hidden for now, only the one that leads there is its own.
-    const waits = own.some((one) => one.matches("button, input") && !kit.isOption(one));
+  /** The buttons just after a form, nearest first, that belong to no form. */
+  kit.buttonsAfter = (scope) => {
+    if (scope.host) return [];
     const follows = (one) =>
-      acts(one) &&
-      (!waits || kit.saysNext(one)) &&
       !one.form &&
-      (one.matches("button, input, .btn") || kit.saysNext(one)) &&
-      scope.compareDocumentPosition(one) === Node.DOCUMENT_POSITION_FOLLOWING;
+      scope.compareDocumentPosition(one) === Node.DOCUMENT_POSITION_FOLLOWING &&
+      acts(one) &&
+      (one.matches("button, input, .btn") || kit.saysNext(one));
     const around = kit
       .ancestors(scope)
       .slice(1, 3)
       .filter((up) => !up.matches("body, html, main"));
-    return [...own, ...(around.map((up) => kit.all(up).filter(follows)).find((found) => found.length) ?? [])];
+    return around.map((up) => kit.all(up).filter(follows)).find((found) => found.length) ?? [];
+  };
+
+  /** Steps may share a row of buttons below them, and a form with no button may have one in the foot of its dialog. */
+  const allButtons = (scope) => {
+    const own = kit.members(scope).filter(acts);
+    if (own.some((one) => kit.inView(one) && (submits(one) || kit.saysNext(one)))) return own;
+    const after = kit.buttonsAfter(scope);
+    // The row is remembered, since its Next says something else on the last step.
+    if (kit.hasLaterFields(scope)) after.filter(kit.saysNext).forEach((one) => sharedRows.add(kit.parent(one)));
+    const shared = after.filter((one) => sharedRows.has(kit.parent(one)));
+    const hasOne = own.some((one) => one.matches("button, input") && !kit.isOption(one));
+    return [...own, ...(shared.length || hasOne || scope.localName !== "form" ? shared : after)];
   };
   const buttons = (scope) => allButtons(scope).filter(kit.inView);
 
