@@ -106,7 +106,7 @@ def test_every_page_fits_a_phone_and_has_no_serious_finding(tab, yard, url, key)
     yard.run(recorded_suite({"long" * 50: "x" * 3_000}, slug="s" * 100, key="k" * 100))
     tab.set_viewport_size({"width": 390, "height": 800})
     sign_in(tab, url, key)
-    listed = [link.get_attribute("href") for link in tab.get_by_label("Main").get_by_role("link").all()]
+    listed = [link.get_attribute("href") for link in tab.get_by_label("Main").locator("a").all()]
     suite = "/suites/support"
     for path in [*listed, suite, f"{suite}/cases", f"{suite}/revisions", f"/runs/{run.id}", "/agents/bot"]:
         assert tab.goto(url + path).ok, path

@@ -134,7 +134,10 @@ def test_measuring_is_not_offered_beside_a_run_and_an_automation_is_not_offered_
         stalled.services.workflows.alive = True
         path = f"/runs/{stalled.run_eval_suite(suite_slug='s', agent_version=1, measure_baseline=True).id}"
         robot = Visitor(url, yard.create_key(name="ci").key)
-        assert ["Only a person can stop" in one.text(path) for one in (robot, Visitor(url, key))] == [True, False]
+        assert ["measurement of a frozen baseline" in one.text(path) for one in (robot, Visitor(url, key))] == [
+            True,
+            False,
+        ]
         assert robot.submit(f"{path}/cancel").status == 403
 
 

@@ -67,7 +67,7 @@ def further_totals(run: Run) -> list[tuple[str, str]]:
 def _rates(by_value: dict[str, Counts]) -> str:
     """The lowest pass rates first."""
     ranked = sorted(by_value.items(), key=lambda pair: pair[1].passed / pair[1].total)
-    rates = [f"{value} {one.passed / one.total:.0%} ({one.passed:,} of {one.total:,})" for value, one in ranked]
+    rates = [f"{value}: {one.passed / one.total:.0%} ({one.passed:,} of {one.total:,})" for value, one in ranked]
     return "; ".join(rates[:_RATES_SHOWN]) + (f"; and {len(rates) - _RATES_SHOWN} more" if rates[_RATES_SHOWN:] else "")
 
 

@@ -43,5 +43,5 @@ def test_the_totals_are_broken_down_and_results_filtered(yard):
 
 def test_the_command_line_takes_tags_and_prints_the_lowest_rates_first(cli):
     write_suite(SUITE)
-    assert "refunds 50% (1 of 2); shipping 100% (1 of 1)" in cli("eval run suite.json --watch").out
+    assert "refunds: 50% (1 of 2); shipping: 100% (1 of 1)" in cli("eval run suite.json --watch").out
     assert cli("eval run support --watch --tag lang=en").code == 0

@@ -9,7 +9,7 @@ from evalyard.core.operation import operation
 from evalyard.core.paging import Limit, Paged, PageRequest, take_page
 from evalyard.core.records import retrying
 from evalyard.core.schema import Id, Model
-from evalyard.features.evals.agents.versions import AgentVersion, StoredAgent, find_version, stage_new
+from evalyard.features.evals.agents.versions import AgentVersion, StoredAgent, StoredVersion, find_version, stage_new
 from evalyard.features.evals.local_code.registration import owns_the_machine
 from evalyard.features.evals.matrices import grid, standings
 from evalyard.features.evals.matrices.grid import GridRow
@@ -75,20 +75,10 @@ def pick_eval_cell(ctx: Context, request: RunRef) -> AgentVersion:
     if not run.cells:
         raise InvalidInput(f"{run.id} is not a cell of a matrix, so there is nothing to pick.")
     cell = run.cells[0].version
-    if cell.definition.staff_only:
-        ctx.caller.require_staff(f"Picking a {cell.definition.kind} agent")
 
     def pick() -> AgentVersion:
-        agent = ctx.records.find(StoredAgent, key=cell.key)
-        now = find_version(ctx, cell.key) if agent else None
-        if now and now.definition == cell.definition and cell.label in (None, now.label):
-            return now.fit_to_show()
-        # The owner may have tried other code in a cell without registering it, or narrowed the agent's `env` since.
-        if cell.code and cell.code.registered and cell.code != (now and now.code) and not owns_the_machine(ctx):
-            raise Forbidden(
-                f"This cell's code is not what is registered for '{cell.key}', and only the embedded CLI can register "
-                f"code. Run `evalyard eval pick {run.id}` on the server's machine."
-            )
+        if same := require_pickable(ctx, run):
+            return same.fit_to_show()
         note = f"Picked from {run.id}"
         version, writes = stage_new(
             ctx, cell.key, cell.definition, label=cell.label, note=note, attached_only=cell.attached_only
@@ -97,6 +87,23 @@ def pick_eval_cell(ctx: Context, request: RunRef) -> AgentVersion:
         return version.fit_to_show()
 
     return retrying(pick)
+
+
+def require_pickable(ctx: Context, run: StoredRun) -> StoredVersion | None:
+    """Gives the agent's current version if the cell is that already."""
+    cell = run.cells[0].version
+    if cell.definition.staff_only:
+        ctx.caller.require_staff(f"Picking a {cell.definition.kind} agent")
+    now = find_version(ctx, cell.key) if ctx.records.find(StoredAgent, key=cell.key) else None
+    if now and now.definition == cell.definition and cell.label in (None, now.label):
+        return now
+    # The owner may have tried other code in a cell without registering it, or narrowed the agent's `env` since.
+    if cell.code and cell.code.registered and cell.code != (now and now.code) and not owns_the_machine(ctx):
+        raise Forbidden(
+            f"This cell's code is not what is registered for '{cell.key}', and only the embedded CLI can register "
+            f"code. Run `evalyard eval pick {run.id}` on the server's machine."
+        )
+    return None
 
 
 def _runs(ctx: Context, request: RunsRef) -> list[StoredRun]:

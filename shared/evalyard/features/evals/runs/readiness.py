@@ -1,14 +1,12 @@
-"""Raises the refusal that starting a run, or picking one, would give. Nothing is written, imported or called."""
+"""Raises the refusal that starting a run would give, by the same rules. Nothing is written, imported or called."""
 
 from datetime import timedelta
 from itertools import islice
 
 from evalyard.core.clock import id_floor
 from evalyard.core.context import Context
-from evalyard.core.errors import Forbidden, InvalidInput
+from evalyard.core.errors import InvalidInput
 from evalyard.core.spans import RUN_TRACE
-from evalyard.features.evals.agents.versions import find_version
-from evalyard.features.evals.local_code.registration import owns_the_machine
 from evalyard.features.evals.runs import starting
 from evalyard.features.evals.runs.case_kind import case_kinds
 from evalyard.features.evals.runs.records import StoredRun
@@ -61,17 +59,6 @@ def require_its_checks(ctx: Context, run: StoredRun) -> None:
     store = SuiteStore.of(ctx, run.suite_scope)
     names = run.selected_cases or _telling_cases(store.manifest(store.revision(run.suite_slug, run.suite_revision)))
     Selection.of(ctx, run, names).with_its_code(ctx, _NO_JOB)
-
-
-def require_pickable(ctx: Context, run: StoredRun) -> None:
-    """Whether this cell of a matrix may be made its agent's current version."""
-    cell = run.cells[0].version
-    if cell.definition.staff_only:
-        ctx.caller.require_staff(f"Picking a {cell.definition.kind} agent")
-    if cell.code and cell.code.registered and not owns_the_machine(ctx):
-        now = find_version(ctx, cell.key)
-        if cell.code != now.code and (now.definition != cell.definition or cell.label not in (None, now.label)):
-            raise Forbidden(f"Its code is not registered. Run `evalyard eval pick {run.id}` on the server's machine.")
 
 
 def _telling_cases(manifest: Manifest) -> list[str]:

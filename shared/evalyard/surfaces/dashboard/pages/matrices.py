@@ -4,7 +4,6 @@ from functools import partial
 
 from evalyard.features.evals.matrices import operations
 from evalyard.features.evals.matrices.standings import Standings
-from evalyard.features.evals.runs.readiness import require_pickable
 from evalyard.features.evals.runs.records import stored_run
 from evalyard.formats.reports import standings
 from evalyard.surfaces.dashboard.offers import why_not
@@ -40,4 +39,4 @@ def _render(visit: Visit, found: Standings) -> Reply:
 
 
 def _why_no_pick(visit: Visit, run_id: str) -> str | None:
-    return why_not(lambda: require_pickable(visit.ctx, stored_run(visit.ctx, run_id)))
+    return why_not(lambda: operations.require_pickable(visit.ctx, stored_run(visit.ctx, run_id)))

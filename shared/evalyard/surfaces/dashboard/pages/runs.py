@@ -3,6 +3,7 @@
 from evalyard.features.evals.labels.operations.report import get_eval_label_report
 from evalyard.features.evals.runs.operations.control import (
     cancel_eval_run,
+    controllable_run,
     require_resumable,
     resume_eval_run,
     wait_for_eval_run,
@@ -53,8 +54,7 @@ def run(visit: Visit, run_id: str) -> Reply:
 
 def _why_no(visit: Visit, run: StoredRun) -> dict[str, str | None]:
     if run.status == "running":
-        for_a_person = run.measuring and run.measuring.freezes and visit.ctx.caller.holder != "person"
-        cancel = "Only a person can stop the measuring of a baseline." if for_a_person else None
+        cancel = why_not(lambda: controllable_run(visit.ctx, run.id))
         return dict.fromkeys(("audit", "rescore", "resume")) | {"cancel": cancel}
     unfinished = run.status == "abandoned" or run.errored_results
     return {

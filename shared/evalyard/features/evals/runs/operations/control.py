@@ -52,7 +52,7 @@ class WaitRequest(RunRef):
 @operation("POST /v1/evals/runs/{run_id}/cancel", effect="destroy")
 def cancel_eval_run(ctx: Context, request: RunRef) -> Run:
     """Stop a run. Calls in flight are stored, then it is abandoned. It can be resumed."""
-    run = _controllable(ctx, request.run_id)
+    run = controllable_run(ctx, request.run_id)
     if run.status != "running":
         run = _cell_that_is(ctx, run, "running")
     if run.status != "running":
@@ -66,7 +66,7 @@ def resume_eval_run(ctx: Context, request: ResumeRequest) -> StartedRun:
     """Carry on with an abandoned run, keeping every stored output and verdict, or make the rechecks that one lacks."""
 
     def resume() -> StoredRun:
-        run = _controllable(ctx, request.run_id)
+        run = controllable_run(ctx, request.run_id)
         if run.status == "finished" and not (run.retry_before or (request.retry_errors and run.errored_results)):
             run = _cell_that_is(ctx, run, "abandoned")
         if run.status == "running":
@@ -121,14 +121,14 @@ def wait_for_eval_run(ctx: Context, request: WaitRequest) -> Run:
 
 def require_resumable(ctx: Context, run_id: str) -> None:
     """Raises what a resume of an ended run would, and changes nothing."""
-    run = _controllable(ctx, run_id)
+    run = controllable_run(ctx, run_id)
     run = run.changed(agent_gone=address_is_taken(ctx, run))
     _require_its_code(ctx, run)
     take_run_lock(ctx, run)
     prepare(ctx, run.changed(id=""), Selection.of(ctx, run), called_version(ctx, run))
 
 
-def _controllable(ctx: Context, run_id: str) -> StoredRun:
+def controllable_run(ctx: Context, run_id: str) -> StoredRun:
     run = find_run(ctx, run_id)
     if run.has_targets:
         ctx.caller.require_staff("Resuming or cancelling a run of target cases")
