@@ -26,6 +26,12 @@ ERROR = '<p id="why" class="error"></p>'
 
 WORKING = {
     "a lock that its banner lifts": Page(LOCKED % "document.body.className = ''", on=MOBILE),
+    "a curtain that a script fades out tick by tick": Page(
+        f'{FORM}<div id="c" hidden style="position:fixed;inset:0;background:white"></div><script>let left = 70;'
+        "document.forms[0].elements[0].onblur = () => { if (left < 70) return; left--; c.hidden = false;"
+        "const fade = setInterval(() => { c.style.opacity = left / 70;"
+        "if (!left--) { c.remove(); clearInterval(fade) } }, 13) }</script>"
+    ),
     "a plain link that opens the form": Page(
         '<style>#more:not(:target) { display:none }</style><a href="#">Home</a> <a href="#more">Our story</a>'
         f'<section id="more">{FORM}</section>'

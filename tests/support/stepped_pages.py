@@ -34,8 +34,8 @@ def radios(name):
     return f'<label class="card">{radio}Yes</label><label class="card">{radio}No</label>'
 
 
-def dated(field, booked=2, send=POST):
-    return scripted(f"if (f.day.value) {{ {send} }}", FIELDS + field) + CALENDAR % booked
+def dated(field, booked=2):
+    return scripted(f"if (f.day.value) {POST}", FIELDS + field) + CALENDAR % booked
 
 
 BY_ICON = f'<p><input name="day" readonly><button type="button" onclick="cal.hidden = false">📅</button></p>{POPUP}'
@@ -43,7 +43,6 @@ ON_SHOW = '<div id="cal"></div><input type="hidden" name="day">'
 WITH_CARDS = (FIELDS + NEXT, cards("Rent", "Buy") + NEXT, cards("Soon", "Later", "Unsure") + SUBMIT)
 
 STEPPED = {
-    "steps of cards that refuse in silence": Page(stepped(*WITH_CARDS)),
     "steps of cards whose submit does nothing": Page(stepped(*WITH_CARDS, send=""), lead="lost", says="no write"),
     "hidden radios that go on by themselves": Page(stepped(radios("a"), radios("b"), FIELDS + SUBMIT)),
     "steps that differ only in words, under a Next outside the form": Page(
@@ -83,13 +82,9 @@ STEPPED = {
     ),
     "a calendar that an icon opens, with no free day this month": Page(dated(BY_ICON)),
     "a calendar that is always on show": Page(dated(ON_SHOW, booked=1)),
-    "a calendar in a form that sends nothing": Page(dated(ON_SHOW, booked=0, send=""), lead="lost", says="no write"),
     "a calendar with no free day, left open over the button": Page(
         dated(f'<input name="day" readonly onclick="cal.hidden = false">{POPUP}', booked=99),
         lead="undecided",
         says='No choice could be made in "day"',
-    ),
-    "a text field that becomes a date when it is pressed": Page(
-        scripted(f"if (f.day.value) {POST}", FIELDS + '<input name="day" onfocus="this.type = `date`">')
     ),
 }

@@ -16,7 +16,8 @@
     const from = running ?? { origin: now(), due: 0, depth: 0 };
     const source = kind === "timeout" && !running ? String(work).slice(0, 200) : null;
     const depth = repeats.get(source) >= 3 ? Infinity : from.depth + (kind === "timeout");
-    return { kind, source, depth, origin: from.origin, due: from.due + (+delay || 0) };
+    const animates = kind === "frame" || (kind === "interval" && !(delay > 50));
+    return { kind, source, depth, animates, origin: from.origin, due: from.due + (+delay || 0) };
   };
 
   // Code that awaited the timer resumes a few microtasks after it.
@@ -118,10 +119,12 @@
   };
 
   kit.ownWork = (from, { horizon, since, final }) =>
-    [...pending.values()].some(({ kind, origin, due, depth }) => {
+    [...pending.values()].some(({ kind, origin, due, depth, animates }) => {
       if (origin < from || (from && origin > from + horizon + 3000)) return false;
       if (kind === "request") return final || now() - origin < 5000;
       if (kind === "departure") return final;
+      // Before the page is blamed, what a script has only begun to animate gets to finish, as a fading preloader does.
+      if (final && animates && since !== "action") return due <= LONGEST_MS.frame;
       if (since !== "action" && kind !== "navigation") return kind === "timeout" && depth <= 2 && due <= horizon;
       return depth <= DEEPEST && due <= Math.min(horizon, LONGEST_MS[kind] ?? horizon);
     });
