@@ -187,6 +187,7 @@ def test_a_typed_follow_up_that_names_no_session_is_not_passed_as_being_in_the_s
         set(),
     )
     assert "follow_up_session" not in {one.name for one in found.checks}
+    assert "follow_up_session" in {one.name for one in found.evidence.not_applicable}
 
 
 @pytest.mark.parametrize(("seconds", "delay", "passed"), [(39, 9, True), (45, 9, None), (45, 4, False)])

@@ -66,6 +66,9 @@ class CanaryChat:
                 self.said += [said, turn.answer]
             if seen.finished and seen.session_id:
                 self._check_storage(prefix, turn)
+        passed = {one.name: one.passed for one in seen.checks}
+        if seen.finished and passed.get("follow_up_chat") and "follow_up_session" not in passed:
+            self.skipped.append(NotApplicable(name="follow_up_session", reason="The follow-up named no session."))
 
     def post_follow_up(self, chat: Chat) -> None:
         began, limit = time.time(), self.limits.follow_up_chat
