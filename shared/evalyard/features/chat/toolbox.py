@@ -9,6 +9,9 @@ from evalyard.core.errors import InvalidInput
 from evalyard.core.models import ToolResult, ToolSpec, ToolUse
 from evalyard.core.operation import Operation
 from evalyard.features.chat.blocks import Action, Block, links_to
+from evalyard.features.evals.traces.operations import Sessions
+from evalyard.features.evals.traces.records import EVER, SessionCopy
+from evalyard.features.evals.traces.sessions import TracedSession, batches_of
 from evalyard.features.platform.tools.tool import Tool, call_among
 
 START_RUN = "evalyard_run_eval_suite"
@@ -56,7 +59,10 @@ class Toolbox:
         return _TITLES[tool.operation.name] if tool else "Use a tool that the chat does not have"
 
     def call(self, ctx: Context, use: ToolUse, once: str, time_limit: TimeLimit) -> tuple[ToolResult, list[Block]]:
-        """The result for the model and the blocks for the person. Calls that share `once` start one run."""
+        """The result for the model and the blocks for the person. Calls that share `once` start one run.
+
+        `once` is the turn's id and the step's number, with a colon between them.
+        """
         results: list[object] = []
 
         def invoke(operation: Operation[Any, Any], request: Mapping[str, object]) -> object:
@@ -68,6 +74,7 @@ class Toolbox:
             # A job can wait for longer than a request, which saves asking the model again every 20 seconds.
             while operation.name == "wait_for_eval_run" and result.status == "running" and _may_wait(time_limit):
                 result = operation.invoke(ctx, {"run_id": result.id, "seconds": 5})
+            _expire_with_sessions(ctx, result, once)
             results.append(result)
             return result
 
@@ -79,6 +86,15 @@ class Toolbox:
     def refuse(self, use: ToolUse, why: str) -> tuple[ToolResult, list[Block]]:
         shown = why[:_REFUSAL_CHARS] if use.name in self._tools else "Nothing was done."
         return ToolResult(use_id=use.id, text=why, is_error=True), [Action(title=self.title(use), refusal=shown)]
+
+
+def _expire_with_sessions(ctx: Context, result: object, once: str) -> None:
+    """Has the conversation deleted when the first of the traced sessions that it has read expires."""
+    read = result.sessions if isinstance(result, Sessions) else [result] if isinstance(result, TracedSession) else []
+    traces = (trace for one in read for trace in batches_of(ctx, one.id, EVER))
+    if receipt := min((batch.receipt for trace in traces for batch in trace), default=None):
+        turn_id, _, step = once.partition(":")
+        ctx.records.commit(ctx.records.put(SessionCopy(receipt=receipt, run_id=turn_id, case=step), overwrite=True))
 
 
 def _schema(tool: Tool) -> Mapping[str, object]:

@@ -100,6 +100,5 @@ def _mentions_what_goes(row: Row, notes: Notes) -> bool:
         return any(is_old(time_of(last), notes) for last in row.fields.get("turns", [])[-1:])
     texts = list(texts_in(row.fields))
     ids = {one for text in texts for one in _ID.findall(text)}
-    return any(ids & notes[topic] for topic in ("runs", "leads", "pages")) or any(
-        has_word(texts, word) for topic in ("suites", "agents", "sessions", "values") for word in notes[topic]
-    )
+    named = (word for topic in ("suites", "agents", "sessions", "values", "copies") for word in notes[topic])
+    return any(ids & notes[topic] for topic in ("runs", "leads", "pages")) or any(has_word(texts, one) for one in named)

@@ -152,6 +152,23 @@ def test_a_run_of_traffic_loses_its_copy_with_the_session_and_keeps_the_verdict(
     assert [one.case for one in yard.ctx.records.query(StoredLabel, labels_partition("production"))] == ["new"]
 
 
+@pytest.mark.parametrize("tool", ["get_trace_session", "list_trace_sessions", "get_eval_run"])
+def test_a_chat_that_read_a_session_goes_when_that_expires_and_another_stays(yard, model, tool):
+    yard.update_trace_settings(retention_days=60)
+    received(yard, 40, "old", PERSON)
+    received(yard, 1, "new", OTHER)
+    arguments = {"get_trace_session": {"session_id": "old"}, "list_trace_sessions": {}}
+    if tool == "get_eval_run":
+        arguments[tool] = {"run_id": yard.run(traffic_suite(), cases=["old"]).id}
+    chat(yard, model, f"evalyard_{tool}", **arguments[tool])
+    chat(yard, model, "evalyard_get_trace_session", owner="colleague", says="a later order", session_id="new")
+    yard.update_trace_settings(retention_days=30)
+    settle(yard)
+    on_the_schedule(yard)
+    settle(yard)
+    assert (holders(), bool(holders("a later order"))) == ([], True)
+
+
 def test_a_session_cannot_be_copied_under_the_id_of_one_of_its_traces(yard):
     yard.import_spans(export=export(spans := turn("s", PERSON)))
     (result,) = yard.run(traffic_suite(), cases=[spans[0]["traceId"]]).results

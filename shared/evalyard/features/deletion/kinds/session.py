@@ -97,7 +97,7 @@ class OldSpans(Deletable):
 
 
 class OldCopies(Deletable):
-    """What runs of traffic have of the sessions that were first received before some time."""
+    """What runs of traffic and chats have of the sessions that were first received before some time."""
 
     before: datetime
 

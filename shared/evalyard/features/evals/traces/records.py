@@ -76,7 +76,10 @@ class SessionTrace(Record):
 
 
 class SessionCopy(Record):
-    """Lists the results of traffic that hold sessions, in the order in which those expire."""
+    """Lists what holds sessions, in the order in which those expire: a result of traffic, or a chat's turn.
+
+    For a turn, `run_id` is the turn's id and `case` is the step's.
+    """
 
     receipt: str
     run_id: str
