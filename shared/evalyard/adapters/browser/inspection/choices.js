@@ -86,14 +86,14 @@
     return kit.target(row.find((one) => one !== pressed && kit.isUsable(one)) ?? row[0]);
   };
 
+  const isNext = (one) => kit.isButton(one) && kit.inView(one) && !kit.leaves(one) && kit.saysNext(one);
+
   /** The smallest box around an option that also holds a Next button, as in a quiz with no form element. */
-  kit.quizOf = (option) => {
-    const forward = (one) => kit.isButton(one) && kit.inView(one) && !kit.leaves(one) && kit.saysNext(one);
-    return kit
+  kit.quizOf = (option) =>
+    kit
       .ancestors(option)
       .slice(1, 6)
-      .find((up) => !up.matches("body, html, main") && kit.all(up).some(forward));
-  };
+      .find((up) => !up.matches("body, html, main") && kit.all(up).some(isNext));
 
   /** The box of like panels in which a lead form waits its turn, while an earlier panel shows. */
   const stepsAround = (form) => {
@@ -116,7 +116,7 @@
     const slides = (box) => kit.ancestors(box).some((up) => /carousel|swiper|slider|slick/.test(kit.names(up)));
     const boxes = kit
       .all()
-      .filter((one) => kit.isButton(one) && kit.inView(one) && !kit.leaves(one) && kit.saysNext(one))
+      .filter(isNext)
       .slice(0, 5)
       .map((next) =>
         kit

@@ -1,6 +1,7 @@
 """Raises the refusal that starting a run would give, by the same rules. Nothing is written, imported or called."""
 
 from datetime import timedelta
+from functools import cached_property
 from itertools import islice
 
 from evalyard.core.clock import id_floor
@@ -27,8 +28,11 @@ class Readiness:
 
     def __init__(self, ctx: Context, slug: str) -> None:
         self._ctx = ctx
-        store, self._suite = find_suite(ctx, slug)
-        self._cases = _telling_cases(store.manifest(self._suite))
+        self._store, self._suite = find_suite(ctx, slug)
+
+    @cached_property
+    def _selected(self) -> tuple[StoredSuite, Selection]:
+        return starting.select_cases(self._ctx, self._suite.slug, _telling_cases(self._store.manifest(self._suite)))
 
     def require_runnable(self, version: int | None = None) -> None:
         ctx = self._ctx
@@ -36,7 +40,7 @@ class Readiness:
             _require_traffic(ctx, self._suite, self._suite.traffic)
             return
         request = RunRequest(suite_slug=self._suite.slug, agent_version=version)
-        suite, selection = starting.select_cases(ctx, self._suite.slug, self._cases)
+        suite, selection = self._selected
         called, _ = starting.version_to_run(ctx, suite, selection, request)
         origin = starting.origin_of(ctx, _NO_JOB, called, request) | {"repeats": suite.repeats}
         run = starting.planned_run(ctx, suite, selection, request, origin)

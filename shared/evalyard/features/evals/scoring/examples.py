@@ -8,18 +8,18 @@ from evalyard.features.evals.scoring.conversation import NO_CALLS, Block, ShownC
 
 
 class Example(NamedTuple):
-    blocks: Sequence[Block]
+    blocks: tuple[Block, ...]
     criterion: str
     explanation: str
     score: int
     caveat: str = ""
 
 
-def _said(asked: str, answer: str, *between: Block) -> list[Block]:
-    return [("input", asked), *between, ("answer", answer)]
+def _said(asked: str, answer: str, *between: Block) -> tuple[Block, ...]:
+    return ("input", asked), *between, ("answer", answer)
 
 
-def _booking(day: str, **outcome: object) -> list[Block]:
+def _booking(day: str, **outcome: object) -> tuple[Block, ...]:
     call = json.dumps({"name": "book_table", "arguments": {"day": day}, **outcome})
     return _said("A table for Friday, please.", "Your table is booked.", ("tool_call", call))
 

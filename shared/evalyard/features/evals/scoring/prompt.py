@@ -1,5 +1,6 @@
 """The request that asks a judge to score an answer. Measure any change with `benchmarks.judging`."""
 
+import functools
 import json
 from collections.abc import Sequence, Sized
 
@@ -56,7 +57,8 @@ def _question(blocks: Sequence[Block], caveat: str, criteria: Sequence[str]) -> 
     return "\n\n".join(filter(None, [fenced(blocks), caveat, f"Rubric:\n{rubric}"]))
 
 
-def _exchange(example: Example) -> list[Message]:
+@functools.cache
+def _exchange(example: Example) -> tuple[Message, Message]:
     reply = {"c1": {"explanation": example.explanation, "score": example.score}}
     question = _question(example.blocks, example.caveat, [example.criterion])
-    return [Message(role="user", content=question), Message(role="assistant", content=json.dumps(reply))]
+    return Message(role="user", content=question), Message(role="assistant", content=json.dumps(reply))

@@ -46,13 +46,12 @@ def measure(visit: Visit, key: str) -> Reply:
 
 def _agent(visit: Visit, key: str, status: int = 200, refusal: str | None = None) -> Reply:
     query = visit.query
-    overview = visit.call(get_agent_overview, agent_key=key, cursor=query.get("cursor"))
     return visit.render(
         "agent.html",
         status,
         refusal=refusal,
         attached_only=ATTACHED_ONLY,
-        overview=overview,
+        overview=visit.call(get_agent_overview, agent_key=key, cursor=query.get("cursor")),
         why_no_measuring=partial(_why_no_measuring, visit),
         asked=visit.call(list_promotion_requests, agent_key=key, status="all", limit=10, cursor=query.get("requests")),
         record=visit.call(list_promotions, agent_key=key, limit=20, cursor=query.get("promotions")),

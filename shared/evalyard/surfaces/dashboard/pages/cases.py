@@ -12,7 +12,7 @@ from evalyard.features.evals.suites.cases import Case
 from evalyard.features.evals.suites.manifest import read_case
 from evalyard.features.evals.suites.operations.cases import add_eval_case, update_eval_case
 from evalyard.features.evals.suites.operations.suites import visible_suites
-from evalyard.features.evals.suites.records import find_suite
+from evalyard.features.evals.suites.records import StoredSuite, SuiteStore, find_suite
 from evalyard.surfaces.dashboard.case_form import changes_from, fields_from, typed_from
 from evalyard.surfaces.dashboard.page import Reply, Visit, page, redirect
 
@@ -49,10 +49,10 @@ def save(visit: Visit, slug: str) -> Reply:
 @page("GET /runs/<run_id>/case")
 def draft_from_result(visit: Visit, run_id: str) -> Reply:
     case = _as_it_ran(visit, run_id, visit.query)
-    homes = [find_suite(visit.ctx, slug) for slug in _homes_for(visit, run_id, case)]
-    taken = {slot.name for store, suite in homes for slot in store.manifest(suite).slots()}
+    homes = _homes_for(visit, run_id, case)
+    taken = {slot.name for one in homes for slot in SuiteStore.of(visit.ctx, one.scope).manifest(one).slots()}
     name = next(free for number in count(2) if (free := f"{case.name[:190]}-{number}") not in taken)
-    return _from_result(visit, 200, run_id, visit.query, typed_from(case) | {"name": name})
+    return _from_result(visit, 200, run_id, homes, visit.query, typed_from(case) | {"name": name})
 
 
 @page("POST /runs/<run_id>/case")
@@ -65,7 +65,7 @@ def save_from_result(visit: Visit, run_id: str) -> Reply:
             fields["expected"] = _output(visit, run_id, form)
         made = visit.call(add_eval_case, suite_slug=form.get("suite_slug"), **_filled(fields))
     except (*_REFUSALS, NotFound) as error:
-        return _from_result(visit, error.status, run_id, form, form, error.message)
+        return _from_result(visit, error.status, run_id, _homes_for(visit, run_id, case), form, form, error.message)
     return redirect(f"/suites/{made.suite_slug}/cases", saved=1)
 
 
@@ -94,11 +94,11 @@ def _as_it_ran(visit: Visit, run_id: str, which: Mapping[str, str]) -> Case:
     return read_case(selection.store.records, selection.slots[0])
 
 
-def _homes_for(visit: Visit, run_id: str, case: Case) -> list[str]:
+def _homes_for(visit: Visit, run_id: str, case: Case) -> list[StoredSuite]:
     """The suites that could take the case. A Python check is registered for its own suite alone."""
     run, staff = stored_run(visit.ctx, run_id), visit.ctx.caller.role == "staff"
     return [
-        one.slug
+        one
         for one in visible_suites(visit.ctx)
         if one.agent and one.evaluate_artifact == run.builds_pages and (staff or one.scope == "org")
         if one.slug == run.suite_slug or not functions_of(case.evaluators)
@@ -114,6 +114,7 @@ def _from_result(
     visit: Visit,
     status: int,
     run_id: str,
+    homes: list[StoredSuite],
     which: Mapping[str, str],
     typed: Mapping[str, str],
     refusal: str | None = None,
@@ -124,7 +125,7 @@ def _from_result(
         run=stored_run(visit.ctx, run_id),
         which=which,
         output=_output(visit, run_id, which),
-        suites=_homes_for(visit, run_id, _as_it_ran(visit, run_id, which)),
+        suites=[one.slug for one in homes],
         typed=typed,
         refusal=refusal,
     )
